@@ -1,0 +1,229 @@
+package objstore
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+const (
+	s3Attempts      = 4
+	s3DialTimeout   = 5 * time.Second
+	s3SilentTimeout = 60 * time.Second
+)
+
+// S3Config says how to reach an S3 store.
+type S3Config struct {
+	// Endpoint is a URL such as http://127.0.0.1:9000. Empty means Amazon's.
+	Endpoint                           string
+	AccessKey, SecretKey, SessionToken string
+	// Region defaults to us-east-1.
+	Region string
+}
+
+// S3FromEnv reads the AWS_* variables through getenv, such as os.Getenv.
+func S3FromEnv(getenv func(string) string) S3Config {
+	return S3Config{
+		Endpoint:     cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL")),
+		AccessKey:    getenv("AWS_ACCESS_KEY_ID"),
+		SecretKey:    getenv("AWS_SECRET_ACCESS_KEY"),
+		SessionToken: getenv("AWS_SESSION_TOKEN"),
+		Region:       cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")),
+	}
+}
+
+type s3 struct {
+	endpoint string
+	client   func() (*minio.Client, error)
+}
+
+func newS3(config S3Config) *s3 {
+	return &s3{
+		endpoint: cmp.Or(config.Endpoint, "https://s3.amazonaws.com"),
+		client:   sync.OnceValues(config.connect),
+	}
+}
+
+func (c S3Config) connect() (*minio.Client, error) {
+	if c.Endpoint == "" && c.AccessKey == "" {
+		return nil, errors.New("no S3 store is set up: set AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	endpoint, err := url.Parse(cmp.Or(c.Endpoint, "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, fmt.Errorf("AWS_ENDPOINT_URL is %q, which is not a URL like http://127.0.0.1:9000", c.Endpoint)
+	}
+	secure := endpoint.Scheme == "https"
+	transport, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
+	transport.DialContext = dialWatched
+	return minio.New(endpoint.Host, &minio.Options{
+		Creds:      credentials.NewStaticV4(c.AccessKey, c.SecretKey, c.SessionToken),
+		Secure:     secure,
+		Region:     cmp.Or(c.Region, "us-east-1"),
+		Transport:  transport,
+		MaxRetries: s3Attempts,
+	})
+}
+
+// watchedConn fails once nothing has moved in either direction for s3SilentTimeout, so a stalled store cannot hang
+// an update while a slow one may take as long as it needs.
+type watchedConn struct{ net.Conn }
+
+func dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: s3DialTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return watchedConn{conn}, nil
+}
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3SilentTimeout))
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3SilentTimeout))
+	return c.Conn.Write(p)
+}
+
+// call runs one operation on a location and explains its failure.
+func (s *s3) call(location string, do func(client *minio.Client, bucket, key string) error) error {
+	client, err := s.client()
+	if err != nil {
+		return fmt.Errorf("%s: %w", location, err)
+	}
+	_, rest, _ := strings.Cut(location, "://")
+	bucket, key, _ := strings.Cut(rest, "/")
+	return s.explain(location, do(client, bucket, key))
+}
+
+func (s *s3) explain(location string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	response := minio.ToErrorResponse(err)
+	_, network := errors.AsType[net.Error](err)
+	_, onDisk := errors.AsType[*fs.PathError](err)
+	switch {
+	case response.Code == "NoSuchKey":
+		return &fs.PathError{Op: "open", Path: location, Err: fs.ErrNotExist}
+	case response.Code == "NoSuchBucket":
+		return fmt.Errorf("%s: the bucket does not exist at %s; create it first", location, s.endpoint)
+	case response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("%s: %s refused access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+			location, s.endpoint, response.Code)
+	case network && !onDisk, errors.Is(err, io.ErrUnexpectedEOF),
+		response.StatusCode >= http.StatusInternalServerError, response.StatusCode == http.StatusTooManyRequests:
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err
+		}
+		return fmt.Errorf("%s: %w at %s (AWS_ENDPOINT_URL): %w", location, ErrUnavailable, s.endpoint, err)
+	default:
+		return fmt.Errorf("%s at %s: %w", location, s.endpoint, err)
+	}
+}
+
+// body explains a failure in the middle of a download.
+type body struct {
+	io.ReadCloser
+	store    *s3
+	location string
+}
+
+func (b body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		return n, io.EOF
+	}
+	return n, b.store.explain(b.location, err)
+}
+
+func (s *s3) Get(ctx context.Context, location string) (io.ReadCloser, error) {
+	reader := body{store: s, location: location}
+	err := s.call(location, func(client *minio.Client, bucket, key string) (err error) {
+		reader.ReadCloser, _, _, err = minio.Core{Client: client}.GetObject(ctx, bucket, key, minio.GetObjectOptions{})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+func describe(location string, info minio.ObjectInfo) Object {
+	return Object{Location: location, Size: info.Size, Modified: info.LastModified, Version: info.ETag}
+}
+
+func (s *s3) Stat(ctx context.Context, location string) (Object, error) {
+	var info minio.ObjectInfo
+	err := s.call(location, func(client *minio.Client, bucket, key string) (err error) {
+		if key == "" {
+			return fs.ErrNotExist
+		}
+		info, err = client.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
+		return err
+	})
+	return describe(location, info), err
+}
+
+func (s *s3) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
+	folder = strings.TrimSuffix(folder, "/") + "/"
+	return func(yield func(Object, error) bool) {
+		err := s.call(folder, func(client *minio.Client, bucket, prefix string) error {
+			for info := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+				if info.Err != nil {
+					return info.Err
+				}
+				isFolderMarker := strings.HasSuffix(info.Key, "/")
+				if !isFolderMarker && !yield(describe(folder+strings.TrimPrefix(info.Key, prefix), info), nil) {
+					return nil
+				}
+			}
+			// The client ends a cancelled listing in silence, which would pass for a complete one.
+			return ctx.Err()
+		})
+		if err != nil {
+			yield(Object{}, err)
+		}
+	}
+}
+
+// putOptions leaves out the payload's SHA-256, which costs more than the rest of an upload on a local network.
+var putOptions = minio.PutObjectOptions{DisableContentSha256: true, PartSize: 64 << 20}
+
+func (s *s3) Put(ctx context.Context, location string, data []byte) error {
+	return s.call(location, func(client *minio.Client, bucket, key string) error {
+		_, err := client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), putOptions)
+		return err
+	})
+}
+
+func (s *s3) PutFile(ctx context.Context, location, path string) error {
+	return s.call(location, func(client *minio.Client, bucket, key string) error {
+		_, err := client.FPutObject(ctx, bucket, key, path, putOptions)
+		return err
+	})
+}
+
+func (s *s3) Delete(ctx context.Context, location string) error {
+	return s.call(location, func(client *minio.Client, bucket, key string) error {
+		return client.RemoveObject(ctx, bucket, key, minio.RemoveObjectOptions{})
+	})
+}
