@@ -1,0 +1,20 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vitest/config";
+
+// `npm run dev` forwards the API to a running `tarn serve`, which accepts only its own Host and Origin.
+const server = process.env.TARN_URL ?? "http://127.0.0.1:8480";
+
+export default defineConfig({
+  plugins: [react()],
+  build: {
+    outDir: "dist/app",
+    // The content security policy allows no data: fonts.
+    assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 900,
+    reportCompressedSize: false,
+  },
+  server: {
+    proxy: { "/api": { target: server, changeOrigin: true, ws: true, headers: { Origin: server } } },
+  },
+  test: { include: ["src/**/*.test.{ts,tsx}"] },
+});
