@@ -1,0 +1,201 @@
+package api
+
+import (
+	"time"
+
+	"tarn/engine/report"
+	"tarn/kernel/wire"
+	"tarn/notebook"
+)
+
+// Listing is a notebook as the home page shows it.
+type Listing struct {
+	notebook.Header
+	// Role is the caller's.
+	Role Role `json:"role"`
+	// Match is the line that a search found.
+	Match string `json:"match,omitempty"`
+	// LastRun is the state of the latest run.
+	LastRun report.State `json:"lastRun,omitempty"`
+}
+
+// Notebook is a whole notebook.
+type Notebook struct {
+	notebook.Header
+	notebook.Content
+	Role Role `json:"role"`
+}
+
+// Search finds notebooks by name, folder or text.
+type Search struct {
+	Text string `json:"q,omitempty"`
+}
+
+// NewNotebook makes a notebook, with one empty SQL cell if it gives none.
+type NewNotebook struct {
+	Name     string             `json:"name"`
+	Folder   string             `json:"folder,omitempty"`
+	Settings *notebook.Settings `json:"settings,omitempty"`
+	Cells    []NewCell          `json:"cells,omitempty"`
+}
+
+// NewCell is a cell to add.
+type NewCell struct {
+	Language notebook.Language `json:"language"`
+	Text     string            `json:"text"`
+}
+
+// Import makes a notebook from a file, or replaces a notebook's content with it.
+type Import struct {
+	// FileName ends in .sql, .py or .ipynb.
+	FileName string `json:"fileName"`
+	Text     string `json:"text"`
+	Folder   string `json:"folder,omitempty"`
+}
+
+// Imported is the notebook, with what could not be kept as code.
+type Imported struct {
+	Notebook Notebook `json:"notebook"`
+	Warnings []string `json:"warnings"`
+}
+
+// NotebookChange changes the fields that it gives.
+type NotebookChange struct {
+	Name     *string            `json:"name,omitempty"`
+	Folder   *string            `json:"folder,omitempty"`
+	Settings *notebook.Settings `json:"settings,omitempty"`
+}
+
+// Format chooses a download's form: "source" or "ipynb" for a notebook, "csv" or "parquet" for a result.
+type Format struct {
+	Format string `json:"format"`
+}
+
+// Label names a revision.
+type Label struct {
+	Label string `json:"label,omitempty"`
+}
+
+// NewComment is a remark on a cell.
+type NewComment struct {
+	Cell string `json:"cell"`
+	Text string `json:"text"`
+}
+
+// Resolution closes or reopens a comment.
+type Resolution struct {
+	Resolved bool `json:"resolved"`
+}
+
+// Output is what a cell gave when it last ran. Everyone who may view the notebook sees the same one.
+type Output struct {
+	// Seq grows with every change to any output of the notebook.
+	Seq  int64  `json:"seq"`
+	Cell string `json:"cell"`
+	// State is QUEUED, RUNNING, COMPLETED, FAILED or CANCELED, and IDLE for an output that was cleared.
+	State report.State `json:"state"`
+	// Version is the version of the cell's text that ran.
+	Version int         `json:"version"`
+	User    string      `json:"user"`
+	Started time.Time   `json:"started"`
+	Seconds float64     `json:"seconds"`
+	Items   []wire.Item `json:"items"`
+}
+
+// PageQuery asks for rows of a stored result.
+type PageQuery struct {
+	Offset int `json:"offset,omitempty"`
+	// Limit is 200 by default, and at most 1,000.
+	Limit int `json:"limit,omitempty"`
+	// Sort is a column's position, counted from 1. NULLs come last.
+	Sort       int  `json:"sort,omitempty"`
+	Descending bool `json:"descending,omitempty"`
+}
+
+// Run is an update that the server started: by hand, through the API or on a schedule.
+type Run struct {
+	ID           string `json:"id"`
+	Notebook     string `json:"notebook"`
+	NotebookName string `json:"notebookName"`
+	Schedule     string `json:"schedule,omitempty"`
+	// Revision is the published revision that a schedule ran.
+	Revision int            `json:"revision,omitempty"`
+	User     string         `json:"user"`
+	Request  report.Request `json:"request"`
+	// State ends as COMPLETED, FAILED, CANCELED or SKIPPED.
+	State    report.State `json:"state"`
+	Message  string       `json:"message,omitempty"`
+	UpdateID string       `json:"updateId,omitempty"`
+	Created  time.Time    `json:"created"`
+	Ended    time.Time    `json:"ended,omitzero"`
+	// Lists of runs leave out the fields below. Summary is kept current while the update runs.
+	Graph   *report.Graph   `json:"graph,omitempty"`
+	Summary *report.Summary `json:"summary,omitempty"`
+	// Outputs are those of a scheduled run's plain cells.
+	Outputs []Output `json:"outputs,omitempty"`
+}
+
+// NewRun starts an update of the notebook as it stands. Repeating the Idempotency-Key header gives the same run again.
+type NewRun struct {
+	report.Request
+	// Parameters override the notebook's.
+	Parameters map[string]string `json:"parameters,omitempty"`
+}
+
+// Wait holds the answer back until the run ends, for at most this many seconds (up to 300).
+type Wait struct {
+	Seconds int `json:"wait,omitempty"`
+}
+
+// RunQuery narrows a list of runs, which gives the latest 100.
+type RunQuery struct {
+	Notebook string    `json:"notebook,omitempty"`
+	Schedule string    `json:"schedule,omitempty"`
+	Before   time.Time `json:"before,omitzero"`
+}
+
+// Trigger is what starts a schedule's runs.
+type Trigger string
+
+// TriggerFiles fires when the files under a path change.
+const (
+	TriggerCron       Trigger = "cron"
+	TriggerFiles      Trigger = "files"
+	TriggerContinuous Trigger = "continuous"
+)
+
+// ScheduleSpec says when and how a schedule runs. Saving one publishes the notebook as it stands, as the caller.
+type ScheduleSpec struct {
+	Trigger Trigger `json:"trigger"`
+	// Cron has five fields, read in Zone.
+	Cron string `json:"cron,omitempty"`
+	Zone string `json:"zone,omitempty"`
+	// Path is a folder of a volume, for TriggerFiles.
+	Path       string            `json:"path,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	// TimeoutMinutes is 120 when left out. Continuous runs have no time-out.
+	TimeoutMinutes int `json:"timeoutMinutes,omitempty"`
+}
+
+// Schedule runs a published revision as the person who published it.
+type Schedule struct {
+	ScheduleSpec
+	ID           string    `json:"id"`
+	Notebook     string    `json:"notebook"`
+	NotebookName string    `json:"notebookName"`
+	Revision     int       `json:"revision"`
+	Publisher    string    `json:"publisher"`
+	Paused       bool      `json:"paused"`
+	Next         time.Time `json:"next,omitzero"`
+}
+
+// Pause stops or resumes a schedule.
+type Pause struct {
+	Paused bool `json:"paused"`
+}
+
+// CronQuery asks for the next five times of a cron expression.
+type CronQuery struct {
+	Cron string `json:"cron"`
+	Zone string `json:"zone,omitempty"`
+}

@@ -1,0 +1,85 @@
+// Package notebook holds notebooks: their cells and settings, the file formats that they are read from and written
+// to, and their store in workspace.db with its revisions, comments and outputs. It runs nothing and checks no rights.
+package notebook
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Language is what a cell is written in.
+type Language string
+
+// Markdown cells are prose, and never run.
+const (
+	SQL      Language = "sql"
+	Python   Language = "python"
+	Markdown Language = "markdown"
+)
+
+// Cell is one cell of a notebook.
+type Cell struct {
+	ID       string   `json:"id"`
+	Language Language `json:"language"`
+	Title    string   `json:"title,omitempty"`
+	// Text has "\n" line ends.
+	Text string `json:"text"`
+	// Version counts the edits that Text has had.
+	Version int `json:"version"`
+	// Chart is the page's description of a chart. The server stores it unread.
+	Chart json.RawMessage `json:"chart,omitempty"`
+}
+
+// Settings say where a notebook's pipeline writes, and what its ${keys} stand for.
+type Settings struct {
+	// Pipeline is the pipeline's name. No two notebooks share one.
+	Pipeline   string            `json:"pipeline"`
+	Catalog    string            `json:"catalog,omitempty"`
+	Schema     string            `json:"schema,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+}
+
+// Content is all that a revision keeps and an export writes.
+type Content struct {
+	Settings Settings `json:"settings"`
+	Cells    []Cell   `json:"cells"`
+}
+
+// Header describes a notebook without its content.
+type Header struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Folder is a path such as "sales/daily", or empty for the top.
+	Folder   string `json:"folder"`
+	Pipeline string `json:"pipeline"`
+	// Owner is an account's name.
+	Owner string `json:"owner"`
+	// Example marks generated example data.
+	Example bool      `json:"example,omitempty"`
+	Updated time.Time `json:"updated"`
+}
+
+// Revision is a saved state of a notebook.
+type Revision struct {
+	Number int       `json:"number"`
+	Label  string    `json:"label,omitempty"`
+	Author string    `json:"author"`
+	At     time.Time `json:"at"`
+}
+
+// Comment is a remark on a cell.
+type Comment struct {
+	ID       string    `json:"id"`
+	Cell     string    `json:"cell"`
+	Author   string    `json:"author"`
+	Text     string    `json:"text"`
+	Resolved bool      `json:"resolved"`
+	At       time.Time `json:"at"`
+}
+
+// Edit is an update of CodeMirror's collab package.
+type Edit struct {
+	ClientID string `json:"clientID"`
+	// Changes is ChangeSet.toJSON().
+	Changes json.RawMessage `json:"changes"`
+}

@@ -1,0 +1,119 @@
+package notebook
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+type jupyterFile struct {
+	Cells    []jupyterCell `json:"cells"`
+	Metadata struct {
+		Databricks *jupyterLanguage `json:"application/vnd.databricks.v1+notebook,omitempty"`
+		Kernel     *jupyterLanguage `json:"kernelspec,omitempty"`
+		Info       *jupyterLanguage `json:"language_info,omitempty"`
+		Tarn       *Settings        `json:"tarn,omitempty"`
+	} `json:"metadata"`
+	Format int `json:"nbformat"`
+	Minor  int `json:"nbformat_minor"`
+}
+
+type jupyterLanguage struct {
+	Name     string `json:"name,omitempty"`
+	Language string `json:"language,omitempty"`
+}
+
+type jupyterCell struct {
+	Type     string          `json:"cell_type"`
+	Count    json.RawMessage `json:"execution_count,omitempty"`
+	Metadata struct {
+		Databricks *jupyterExtras `json:"application/vnd.databricks.v1+cell,omitempty"`
+		Tarn       *jupyterExtras `json:"tarn,omitempty"`
+	} `json:"metadata"`
+	Outputs json.RawMessage `json:"outputs,omitempty"`
+	Source  jupyterText     `json:"source"`
+}
+
+type jupyterExtras struct {
+	Title string          `json:"title,omitempty"`
+	Chart json.RawMessage `json:"chart,omitempty"`
+}
+
+// jupyterText is written as a list of lines, and read as that or as one string.
+type jupyterText []string
+
+func (t *jupyterText) UnmarshalJSON(data []byte) error {
+	var whole string
+	if json.Unmarshal(data, &whole) == nil {
+		*t = jupyterText{whole}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]string)(t))
+}
+
+func (f *jupyterFile) language() Language {
+	for _, named := range []*jupyterLanguage{f.Metadata.Databricks, f.Metadata.Kernel, f.Metadata.Info} {
+		if named != nil && (strings.EqualFold(named.Language, "sql") || strings.EqualFold(named.Name, "sql")) {
+			return SQL
+		}
+	}
+	return Python
+}
+
+func readJupyter(name string, data []byte) (*File, error) {
+	var parsed jupyterFile
+	if err := json.Unmarshal(data, &parsed); err != nil {
+		return nil, fmt.Errorf("%s: not a Jupyter notebook: %w", name, err)
+	}
+	if parsed.Format != 4 {
+		return nil, fmt.Errorf("%s: only Jupyter notebooks with nbformat 4 can be read", name)
+	}
+	file := &File{Notebook: true, Settings: parsed.Metadata.Tarn}
+	for i, each := range parsed.Cells {
+		cell := FileCell{
+			Cell:   Cell{Language: parsed.language(), Text: unixLines(strings.Join(each.Source, ""))},
+			Source: fmt.Sprintf("%s[cell %d]", name, i+1),
+			Line:   1,
+		}
+		for _, extras := range []*jupyterExtras{each.Metadata.Databricks, each.Metadata.Tarn} {
+			if extras != nil {
+				cell.Title, cell.Chart = extras.Title, extras.Chart
+			}
+		}
+		if each.Type != "code" {
+			cell.Language = Markdown
+		} else if magicPattern.MatchString(cell.Text) {
+			cell.applyMagic(file.Settings != nil)
+			// Databricks writes "%sql" on every cell of a SQL notebook.
+			if cell.Language == parsed.language() {
+				cell.Skipped = ""
+			}
+		}
+		file.Cells = append(file.Cells, cell)
+	}
+	return file, nil
+}
+
+// WriteJupyter exports a notebook as .ipynb, without outputs.
+func WriteJupyter(content Content) ([]byte, error) {
+	file := jupyterFile{Cells: []jupyterCell{}, Format: 4, Minor: 4}
+	file.Metadata.Info = &jupyterLanguage{Name: string(Python)}
+	file.Metadata.Tarn = &content.Settings
+	for _, cell := range content.Cells {
+		written := jupyterCell{Type: "markdown"}
+		if cell.Language != Markdown {
+			written = jupyterCell{Type: "code", Count: json.RawMessage("null"), Outputs: json.RawMessage("[]")}
+		}
+		text := cell.Text
+		if cell.Language == SQL || cell.Language == Python && magicPattern.MatchString(text) {
+			text = "%" + string(cell.Language) + "\n" + text
+		}
+		written.Source = strings.SplitAfter(text, "\n")
+		if cell.Title != "" || len(cell.Chart) > 0 {
+			written.Metadata.Tarn = &jupyterExtras{Title: cell.Title, Chart: cell.Chart}
+		}
+		file.Cells = append(file.Cells, written)
+	}
+	data, err := json.MarshalIndent(file, "", " ")
+	return append(data, '\n'), err
+}
