@@ -1,0 +1,64 @@
+# `make demo` and `make test` do all their own set-up. They need Go, a C compiler, Node and python3.
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Programs from conda-forge that the linters and the integration tests use.
+export TARN_TOOLS ?= $(CURDIR)/.tools/base
+export TARN_SPARK ?= $(CURDIR)/.tools/spark
+
+ARCHIVE := tarn-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
+MODULES := frontend/node_modules/.package-lock.json
+PAGE := frontend/dist/.built
+PAGE_SOURCES := $(shell find frontend -type f -not -path 'frontend/node_modules/*' -not -path 'frontend/dist/*' -not -path 'frontend/e2e/*')
+GO_TEST := go test -trimpath -ldflags='-s -w' -timeout 20m
+tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' --exclude-dir=.tools --exclude-dir=node_modules .)))
+
+.PHONY: build demo test test-integration test-race lint bench install dist clean requirements tools
+
+build: requirements $(PAGE)
+	go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o bin/tarn ./cmd/tarn
+
+demo: build
+	bin/tarn demo
+
+test: requirements $(MODULES)
+	$(GO_TEST) ./...
+	cd frontend && npm test
+
+test-integration: build tools
+	scripts/install-chromium
+	$(GO_TEST) -tags integration -run '^TestIntegration' $(call tagged,integration)
+	cd frontend && npm run e2e
+
+lint: requirements tools $(MODULES)
+	GOFLAGS="$$GOFLAGS -trimpath" $(TARN_TOOLS)/bin/golangci-lint run
+	$(TARN_TOOLS)/bin/ruff check .
+	$(TARN_TOOLS)/bin/mypy
+	cd frontend && npm run lint
+
+bench: build tools
+	go run -trimpath ./bench $(WORKLOADS)
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/tarn '$(DESTDIR)$(PREFIX)/bin/tarn'
+
+dist: build
+	rm -rf dist/$(ARCHIVE) && mkdir -p dist/$(ARCHIVE)
+	cp -R bin/tarn LICENSE README.md docs dist/$(ARCHIVE)
+	tar -C dist -czf dist/$(ARCHIVE).tar.gz $(ARCHIVE)
+
+clean:
+	rm -rf bin dist frontend/node_modules $(PAGE)
+
+requirements:
+	@scripts/check-requirements
+
+tools:
+	scripts/install-tools '$(TARN_TOOLS)' minio-server pyiceberg pyarrow sqlalchemy ruff mypy golangci-lint docker-compose
+
+$(MODULES): frontend/package-lock.json | requirements
+	cd frontend && npm ci --no-audit --no-fund
+
+$(PAGE): $(MODULES) $(PAGE_SOURCES)
+	cd frontend && npm run build
+	touch $@
