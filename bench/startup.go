@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"tarn/bench/harness"
+)
+
+const dryRunDatasets = 500
+
+// startup times the two commands that people wait for with their hands on the keys.
+func startup(ctx context.Context, b *harness.Bench) error {
+	var pipeline strings.Builder
+	pipeline.WriteString("CREATE MATERIALIZED VIEW d0 AS SELECT id, id * 2 AS amount, 'x' AS label FROM range(10);\n")
+	for i := 1; i < dryRunDatasets; i++ {
+		fmt.Fprintf(&pipeline, `CREATE MATERIALIZED VIEW d%d (CONSTRAINT positive EXPECT (amount >= 0)) AS
+			SELECT a.id, sum(a.amount + b.amount) AS amount, max(upper(a.label)) AS label
+			FROM d%d a JOIN d%d b ON a.id = b.id WHERE a.amount > %[1]d GROUP BY a.id;`, i, i-1, i/2)
+	}
+	if err := os.WriteFile(filepath.Join(b.Dir, "wide.sql"), []byte(pipeline.String()), 0o600); err != nil {
+		return err
+	}
+	times, err := b.Medians(timed(ctx, b, "sql", "select 1"), timed(ctx, b, "dry-run", "wide.sql"))
+	if err != nil {
+		return err
+	}
+	b.Time("tarn sql 'select 1'", times[0], 200*time.Millisecond)
+	b.Time("dry run of 500 datasets", times[1], time.Second)
+	return nil
+}
+
+func timed(ctx context.Context, b *harness.Bench, args ...string) func(int) (time.Duration, error) {
+	return func(int) (time.Duration, error) {
+		run, err := b.Tarn(ctx, args...)
+		return run.Took, err
+	}
+}

@@ -1,0 +1,7 @@
+package main
+
+import "tarn/bench/harness"
+
+var workloads = []harness.Workload{
+	{Name: "startup", Run: startup},
+}
