@@ -1,0 +1,105 @@
+// Package eventlog keeps what updates did, in lake.db: the updates, their events in Databricks' form, and each
+// flow's counts. Times are microseconds since 1970, and a pipeline's event times strictly increase.
+package eventlog
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"tarn/engine/report"
+)
+
+// Migrations make the log's tables. Released ones never change.
+var Migrations = []string{`
+CREATE TABLE updates (
+	id TEXT PRIMARY KEY, environment TEXT NOT NULL, pipeline TEXT NOT NULL, catalog_name TEXT NOT NULL,
+	schema_name TEXT NOT NULL, user_name TEXT NOT NULL, state TEXT NOT NULL, started_at INTEGER NOT NULL,
+	request TEXT NOT NULL, summary TEXT);
+CREATE INDEX updates_by_pipeline ON updates (environment, pipeline, started_at);
+CREATE TABLE events (
+	environment TEXT NOT NULL, pipeline TEXT NOT NULL, at INTEGER NOT NULL, update_id TEXT NOT NULL,
+	level TEXT NOT NULL, event_type TEXT NOT NULL, message TEXT NOT NULL, flow_id TEXT NOT NULL,
+	flow_name TEXT NOT NULL, dataset TEXT NOT NULL, details TEXT NOT NULL, error TEXT NOT NULL,
+	PRIMARY KEY (environment, pipeline, at));
+CREATE INDEX events_by_update ON events (update_id);
+CREATE TABLE flow_results (
+	id INTEGER PRIMARY KEY, environment TEXT NOT NULL, pipeline TEXT NOT NULL, update_id TEXT NOT NULL,
+	at INTEGER NOT NULL, dataset TEXT NOT NULL, flow_name TEXT NOT NULL, state TEXT NOT NULL,
+	full_refresh INTEGER NOT NULL, query_hash TEXT NOT NULL, rows_written INTEGER NOT NULL, rows_dropped INTEGER NOT NULL);
+CREATE INDEX flow_results_by_pipeline ON flow_results (environment, pipeline, at);
+CREATE TABLE rule_results (
+	result_id INTEGER NOT NULL REFERENCES flow_results (id), position INTEGER NOT NULL, name TEXT NOT NULL,
+	condition TEXT NOT NULL, action TEXT NOT NULL, passed INTEGER NOT NULL, failed INTEGER NOT NULL,
+	PRIMARY KEY (result_id, position)) WITHOUT ROWID;
+`}
+
+// Database is lake.db.
+type Database interface {
+	// Reader serves queries.
+	Reader() *sql.DB
+	// Write runs one transaction.
+	Write(ctx context.Context, change func(*sql.Tx) error) error
+}
+
+// Log is the event log of one environment.
+type Log struct {
+	DB          Database
+	Environment string
+	Clock       func() time.Time
+}
+
+// The types of event that Tarn writes.
+const (
+	UserAction          = "user_action"
+	CreateUpdate        = "create_update"
+	UpdateProgress      = "update_progress"
+	DatasetDefinition   = "dataset_definition"
+	FlowDefinition      = "flow_definition"
+	FlowProgress        = "flow_progress"
+	PlanningInformation = "planning_information"
+	// Notice is a warning about the data, such as a file that was saved in an unusual way.
+	Notice = "operation_progress"
+)
+
+// Event is one row of the log.
+type Event struct {
+	At       time.Time    `json:"at"`
+	UpdateID string       `json:"updateId"`
+	Level    report.Level `json:"level"`
+	Type     string       `json:"type"`
+	Message  string       `json:"message"`
+	// FlowID changes with each full refresh. Flow and Dataset are full names.
+	FlowID  string `json:"flowId,omitempty"`
+	Flow    string `json:"flow,omitempty"`
+	Dataset string `json:"dataset,omitempty"`
+	// Details is a JSON object with one key, the event's type.
+	Details string `json:"details"`
+	Error   string `json:"error,omitempty"`
+}
+
+// Result is what one commit, or one failure, of a flow counted.
+type Result struct {
+	Dataset, Flow string
+	State         report.State
+	FullRefresh   bool
+	// QueryHash changes when the flow's code does.
+	QueryHash                string
+	RowsWritten, RowsDropped int64
+	Rules                    []report.RuleResult
+}
+
+// Update is one update of a pipeline.
+type Update struct {
+	ID       string `json:"id"`
+	Pipeline string `json:"pipeline"`
+	// Catalog and Schema are the pipeline's own.
+	Catalog string         `json:"catalog"`
+	Schema  string         `json:"schema"`
+	User    string         `json:"user"`
+	State   report.State   `json:"state"`
+	Started time.Time      `json:"started"`
+	Request report.Request `json:"request"`
+	// Summary is nil while the update runs, and for one whose process was killed.
+	Summary *report.Summary `json:"summary,omitempty"`
+}
