@@ -1,0 +1,135 @@
+// Package cdc says what SCD types 1 and 2 mean, as Spark SQL that any executor can run. It does no I/O.
+//
+// A target is a function of the set of events received, whatever their order, batching or repetition. The
+// events are kept in a companion table. A batch takes these steps, each a query over the relations named here:
+//
+//	Source            -> Events  -> Batch     the incoming rows in the companion's form
+//	Batch, Kept       -> Gather  -> Known     every distinct event of the keys that the batch touches
+//	Known             -> Fresh               the events to add to the companion
+//	Known, Current    -> Diff    -> Changes   how the target's rows must change
+//	Changes           -> Removed, Added      the position deletes and the new rows
+package cdc
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/sparksql/types"
+)
+
+// The relations that the queries read. The caller binds each name.
+const (
+	// Source is the flow's rows, with the columns Sequence, Deletes, Truncates and ColumnsSet added.
+	Source = "cdc_source"
+	Batch  = "cdc_batch"
+	// Kept is the companion table. Expired and Purged also need its File and Position columns.
+	Kept  = "cdc_kept"
+	Known = "cdc_known"
+	// Current is the target, with File and Position.
+	Current = "cdc_current"
+	Changes = "cdc_changes"
+	// Snapshot is one whole state of the source, and Erased is the target's rows that a user deletes by hand.
+	Snapshot = "cdc_snapshot"
+	Erased   = "cdc_erased"
+)
+
+// Columns that the caller supplies.
+const (
+	Sequence   = "__cdc_sequence"
+	Deletes    = "__cdc_deletes"
+	Truncates  = "__cdc_truncates"
+	ColumnsSet = "__cdc_columns_set"
+	File       = "__cdc_file"
+	Position   = "__cdc_position"
+)
+
+// The columns that type 2 adds to a target.
+const (
+	StartAt = "__START_AT"
+	EndAt   = "__END_AT"
+)
+
+// Columns of the companion. Their names and the operations' spellings are part of the stored format.
+const (
+	operation    = "__cdc_operation"
+	ignoresNulls = "__cdc_ignores_nulls"
+	updateID     = "__cdc_update_id"
+	receivedAt   = "__cdc_received_at"
+
+	isUpsert   = operation + " = 'upsert'"
+	isDelete   = operation + " = 'delete'"
+	isTruncate = operation + " = 'truncate'"
+)
+
+// Target describes a CDC target. It is stored with the table, so that its history can be explained later.
+type Target struct {
+	// Type is the SCD type, 1 or 2.
+	Type int      `json:"type"`
+	Keys []string `json:"keys"`
+	// Untracked lists the columns whose change rewrites a type 2 version in place.
+	Untracked []string `json:"untracked,omitempty"`
+	// Partial is set when an event may leave a column as it was: IGNORE NULL UPDATES or COLUMNS TO UPDATE.
+	Partial bool `json:"partial,omitempty"`
+	// NullOverwrites lists the columns that IGNORE NULL UPDATES ON leaves out.
+	NullOverwrites []string `json:"nullOverwrites,omitempty"`
+	// Truncating is set when the events may hold a truncation.
+	Truncating bool `json:"truncating,omitempty"`
+
+	// Columns are the user's columns, keys included.
+	Columns      types.Schema `json:"-"`
+	SequenceType types.Type   `json:"-"`
+}
+
+// Schema is the schema of the target table.
+func (t Target) Schema() types.Schema {
+	if t.Type == 1 {
+		return t.Columns
+	}
+	return append(slices.Clone(t.Columns),
+		types.Field{Name: StartAt, Type: t.SequenceType}, types.Field{Name: EndAt, Type: t.SequenceType})
+}
+
+// CompanionSchema is the schema of the table that keeps the events.
+func (t Target) CompanionSchema() types.Schema {
+	var schema types.Schema
+	for _, column := range t.Columns {
+		schema = append(schema, types.Field{Name: column.Name, Type: column.Type})
+	}
+	return append(schema,
+		types.Field{Name: Sequence, Type: t.SequenceType},
+		types.Field{Name: operation, Type: types.String},
+		types.Field{Name: ignoresNulls, Type: types.Boolean},
+		types.Field{Name: ColumnsSet, Type: types.Array(types.String)},
+		types.Field{Name: updateID, Type: types.String},
+		types.Field{Name: receivedAt, Type: types.Timestamp})
+}
+
+// Over returns the target with the columns and sequence type that a companion's schema shows.
+func (t Target) Over(companion types.Schema) Target {
+	t.SequenceType = companion[companion.Index(Sequence)].Type
+	t.Columns = slices.DeleteFunc(slices.Clone(companion), func(f types.Field) bool { return Reserved(f.Name) })
+	return t
+}
+
+// Reserved reports whether a column's name is one that only this package may use.
+func Reserved(name string) bool { return strings.HasPrefix(strings.ToLower(name), "__cdc_") }
+
+func (t Target) keys() types.Schema {
+	return t.columnsWhere(func(name string) bool { return listed(t.Keys, name) })
+}
+
+func (t Target) values() types.Schema {
+	return t.columnsWhere(func(name string) bool { return !listed(t.Keys, name) })
+}
+
+func (t Target) tracked() types.Schema {
+	return t.columnsWhere(func(name string) bool { return !listed(t.Keys, name) && !listed(t.Untracked, name) })
+}
+
+func (t Target) columnsWhere(keep func(name string) bool) types.Schema {
+	return slices.DeleteFunc(slices.Clone(t.Columns), func(f types.Field) bool { return !keep(f.Name) })
+}
+
+func listed(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
