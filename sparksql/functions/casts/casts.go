@@ -1,0 +1,41 @@
+// Package casts binds Spark's casts and prints them for DuckDB: natively where that is exact, and otherwise through
+// value.Caster, which defines what every cast means.
+package casts
+
+import (
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// Bind makes an explicit cast, or refuses the pair of types.
+func Bind(settings plan.Settings, e plan.Expr, to types.Type, try bool) (plan.Expr, error) {
+	from := e.Type()
+	switch {
+	case try && types.CanCast(false, from, to):
+		return &plan.Cast{Arg: e, T: to, Mode: plan.CastTry}, nil
+	case !try && types.CanCast(settings.Legacy, from, to):
+		return &plan.Cast{Arg: e, T: to, Mode: fn.Mode(settings)}, nil
+	}
+	subclass, advice := "CAST_WITHOUT_SUGGESTION", ""
+	switch {
+	case from.Kind == types.KindDate && to.IsNumeric():
+		subclass, advice = "CAST_WITH_FUNC_SUGGESTION", " Use `unix_date`."
+	case from.IsNumeric() && to.Kind == types.KindDate:
+		subclass, advice = "CAST_WITH_FUNC_SUGGESTION", " Use `date_from_unix_date`."
+	case !try && types.CanCast(true, from, to):
+		subclass, advice = "CAST_WITH_CONF_SUGGESTION", " It needs spark.sql.ansi.enabled=false."
+	}
+	return nil, fn.Fail("DATATYPE_MISMATCH."+subclass, "Cannot cast %s to %s.%s", from.Quoted(), to.Quoted(), advice)
+}
+
+// Print prints a cast of the typed tree.
+func Print(out *fn.Output, cast *plan.Cast) string {
+	if v, ok, _ := fn.Fold(out.Settings, cast); ok {
+		return fn.Constant(v, cast.T)
+	}
+	return SQL(out, out.Expr(cast.Arg), cast.Arg.Type(), cast.T, cast.Mode)
+}
+
+// SQL prints Spark's cast of a DuckDB text.
+func SQL(_ *fn.Output, sql string, _, to types.Type, _ plan.CastMode) string { return fn.As(sql, to) }

@@ -1,0 +1,67 @@
+package functions
+
+import (
+	"tarn/sparksql/diag"
+	"tarn/sparksql/functions/casts"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// Cast binds CAST or TRY_CAST, and refuses a pair of types that Spark refuses.
+func Cast(settings plan.Settings, at diag.Range, e plan.Expr, to types.Type, try bool) (plan.Expr, error) {
+	cast, err := casts.Bind(settings, e, to, try)
+	return cast, diag.Locate(err, at)
+}
+
+// Coerce casts an expression implicitly, unless it has the type already. See types.Common and types.CanAssign.
+func Coerce(settings plan.Settings, e plan.Expr, to types.Type) plan.Expr {
+	return fn.Coerce(settings, e, to)
+}
+
+// Fold works out a constant expression, and reports whether it could.
+func Fold(settings plan.Settings, e plan.Expr) (value.Value, bool, error) {
+	return fn.Fold(settings, e)
+}
+
+// Label gives the default column name of a call that Bind made. Label names an argument, leaving out implicit casts.
+func Label(call *plan.Call, label func(plan.Expr) string) string {
+	args := make([]string, len(call.Args))
+	for i, arg := range call.Args {
+		args[i] = label(arg)
+	}
+	if call.Distinct && len(args) > 0 {
+		args[0] = "DISTINCT " + args[0]
+	}
+	c := fn.Of(call)
+	text := fn.Apply(call.Name, args...)
+	if c != nil && c.Entry.Label != nil {
+		text = c.Entry.Label(c, args)
+	}
+	if call.Filter != nil {
+		text += " FILTER (WHERE " + label(call.Filter) + ")"
+	}
+	return text
+}
+
+// Printer prints calls, casts and literals for DuckDB, each so that it can stand as an operand.
+// One Printer serves one query.
+type Printer struct{ out fn.Output }
+
+// NewPrinter makes a printer. Expr prints any expression as an operand, and a lambda's parameter as a bare name.
+func NewPrinter(settings plan.Settings, expr func(plan.Expr) string) *Printer {
+	return &Printer{out: fn.Output{Settings: settings, Expr: expr}}
+}
+
+// Call prints a call that Bind made. Over is the whole clause, as in "OVER (ORDER BY x)", or empty.
+func (p *Printer) Call(call *plan.Call, over string) string { return p.out.Print(call, over) }
+
+// Cast prints a cast.
+func (p *Printer) Cast(cast *plan.Cast) string { return casts.Print(&p.out, cast) }
+
+// Literal prints a constant.
+func (p *Printer) Literal(literal *plan.Literal) string { return fn.Constant(literal.Value, literal.T) }
+
+// Funcs lists the Go functions that the text printed so far calls.
+func (p *Printer) Funcs() []fn.GoFunc { return p.out.Funcs }

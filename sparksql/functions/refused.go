@@ -1,0 +1,23 @@
+package functions
+
+import "strings"
+
+// refusals are Spark's and Databricks' functions that Tarn leaves out, by the start of their names.
+var refusals = []struct{ family, prefixes string }{
+	{"sketch functions", "hll_ theta_ kll_ tuple_ count_min_sketch approx_top_k"},
+	{"geospatial functions", "st_ h3_"},
+	{"functions that call into a JVM", "reflect try_reflect java_method"},
+	{"functions that call a model", "ai_ vector_search"},
+	{"functions of the TIME type, which Spark 4.1 also disables", "current_time make_time to_time try_to_time time_"},
+}
+
+func refusedFamily(name string) string {
+	for _, refusal := range refusals {
+		for prefix := range strings.FieldsSeq(refusal.prefixes) {
+			if name == prefix || strings.HasPrefix(name, strings.TrimSuffix(prefix, "_")+"_") {
+				return refusal.family
+			}
+		}
+	}
+	return ""
+}
