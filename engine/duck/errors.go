@@ -1,0 +1,68 @@
+package duck
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"tarn/engine/duck/native"
+	"tarn/sparksql/diag"
+)
+
+// raised matches what printed SQL raises with error('[CONDITION] text').
+var raised = regexp.MustCompile(`(?s)^(?:[A-Za-z ]+ Error: )+\[([A-Z_][A-Z0-9_.]*)\] ?(.*)`)
+
+const ansiHint = `To get a result all the same, use a try_ function or set "spark.sql.ansi.enabled" to "false".`
+
+// translations turn DuckDB's own errors into Spark's. The first that matches wins; its message may use the groups.
+var translations = []struct {
+	pattern                  *regexp.Regexp
+	condition, message, hint string
+}{
+	{regexp.MustCompile(`^Out of Range Error: Overflow in (\w+) of U?INT(?:8|16) (\(.*\))`),
+		"BINARY_ARITHMETIC_OVERFLOW", "Overflow in the $1 $2.", ansiHint},
+	{regexp.MustCompile(`^Out of Range Error: Overflow in (\w+) of (?:DECIMAL|INT128|HUGEINT)`),
+		"NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "The result of the $1 does not fit its decimal type.", ansiHint},
+	{regexp.MustCompile(`^Out of Range Error: (Overflow [^!\n]*)`),
+		"ARITHMETIC_OVERFLOW", "$1.", ansiHint},
+	{regexp.MustCompile(`^Conversion Error: (?:Could not cast|Casting) value "?([^ "]+)"? to (?:type )?(DECIMAL\(\d+,\d+\))`),
+		"NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", "$1 cannot be represented as $2.", ansiHint},
+	{regexp.MustCompile(`^Conversion Error: (Type \w+ with value .* out of range.*|Failed to cast decimal value.*)`),
+		"CAST_OVERFLOW", "$1.", ansiHint},
+	{regexp.MustCompile(`^Conversion Error: (Could not convert string.*|invalid (?:date|timestamp) field.*)`),
+		"CAST_INVALID_INPUT", "$1.", ansiHint},
+	{regexp.MustCompile(`(?i)^[a-z ]+ Error: (?:Division|Modulo) by zero`),
+		"DIVIDE_BY_ZERO", "Division by zero.", ansiHint},
+	{regexp.MustCompile(`^Invalid Input Error: More than one row returned by a subquery`),
+		"SCALAR_SUBQUERY_TOO_MANY_ROWS", "A subquery that is used as a value gave more than one row.", ""},
+	{regexp.MustCompile(`^Invalid Input Error: Map keys must be unique`),
+		"DUPLICATED_MAP_KEY", "A map was given the same key twice.", ""},
+	{regexp.MustCompile(`^Invalid Input Error: Map keys can ?not be NULL`),
+		"NULL_MAP_KEY", "NULL cannot be a map's key.", ""},
+	{regexp.MustCompile(`^Out of Memory Error: (.*)`),
+		"UNABLE_TO_ACQUIRE_MEMORY", "The query needs more than its memory limit and the spill folder allow: $1", ""},
+	{regexp.MustCompile(`^Permission Error: Cannot access (?:file|directory) "(.*)"`),
+		"INSUFFICIENT_PERMISSIONS", "$1 is outside the folders that this session may use.", ""},
+	{regexp.MustCompile(`^\w+ Error: Max expression depth limit`),
+		diag.ConditionUnsupported, "The query is nested too deeply to run.", "Split it into several datasets."},
+}
+
+// translate gives a *diag.Error for a failure that is the query's or the data's. Other errors pass through.
+func translate(err error) error {
+	failure, ok := errors.AsType[*native.Error](err)
+	if !ok {
+		return err
+	}
+	// DuckDB quotes the printed SQL, which the user did not write.
+	message, _, _ := strings.Cut(failure.Message, "\n\nLINE ")
+	if groups := raised.FindStringSubmatch(message); groups != nil {
+		return &diag.Error{Condition: groups[1], Message: groups[2]}
+	}
+	for _, each := range translations {
+		if groups := each.pattern.FindStringSubmatchIndex(message); groups != nil {
+			text := each.pattern.ExpandString(nil, each.message, message, groups)
+			return &diag.Error{Condition: each.condition, Message: string(text), Hint: each.hint}
+		}
+	}
+	return &native.Error{Message: message}
+}
