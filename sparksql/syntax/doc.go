@@ -24,6 +24,8 @@ type Span struct {
 // Range returns the node's place.
 func (s Span) Range() diag.Range { return s.At }
 
+func (s *Span) setSpan(span Span) { *s = span }
+
 // Name is a name of one or more parts, without its quotes.
 type Name []string
 

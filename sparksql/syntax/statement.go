@@ -6,6 +6,7 @@ import "tarn/sparksql/types"
 type Statement interface {
 	Node
 	statement()
+	setSpan(span Span)
 }
 
 // ObjectName is the name of a catalog, schema, table or other object, with its place.
