@@ -1,0 +1,151 @@
+package lakehouse
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"tarn/lakehouse/objstore"
+)
+
+// draft is a change on its way to becoming a version.
+type draft struct {
+	Change
+	// id makes the names of the draft's files unique, and orders them by time.
+	id      string
+	next    *Table
+	version Version
+	// pending holds encoded metadata by location until it is stored.
+	pending []pendingFile
+}
+
+type pendingFile struct {
+	location string
+	data     []byte
+}
+
+func (l *Lake) newDraft(change Change) (*draft, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{Change: change, id: id.String()}
+	d.Add = keep(d.Add, func(file Staged) bool { return file.Rows > 0 })
+	d.next = &Table{lake: l, Entry: Entry{Name: change.Name.Folded(), Owner: change.Owner, Kind: change.Kind, Env: l.env}}
+	switch {
+	case change.Base == nil:
+		d.next.UUID = uuid.NewString()
+		d.next.folder = folder(l.warehouse + "/" + d.next.UUID)
+	case change.Base.Foreign():
+		return nil, fmt.Errorf("the table %s was made by another engine, and Tarn only reads it", change.Name)
+	default:
+		d.next.UUID, d.next.folder = change.Base.UUID, change.Base.folder
+	}
+	return d, nil
+}
+
+func (s state) sameShape(other state) bool {
+	return s.SchemaID == other.SchemaID && s.SpecID == other.SpecID && maps.Equal(s.Properties, other.Properties)
+}
+
+func (d *draft) dataLocation(i int) string {
+	suffix := ""
+	if d.Add[i].DeletesFrom != nil {
+		suffix = "-deletes"
+	}
+	return fmt.Sprintf("%s/data/%s-%05d%s.parquet", d.next.folder, d.id, i, suffix)
+}
+
+func (d *draft) wrote(location string) {
+	d.version.detail.Wrote = append(d.version.detail.Wrote, strings.TrimPrefix(location, string(d.next.folder)+"/"))
+}
+
+func (d *draft) uploadData(ctx context.Context) error {
+	lake := d.next.lake
+	indexes := make([]int, len(d.Add))
+	for i := range d.Add {
+		indexes[i] = i
+		d.wrote(d.dataLocation(i))
+	}
+	return inParallel(ctx, indexes, func(i int, ctx context.Context) error {
+		object := objstore.Object{Location: d.dataLocation(i), Size: d.Add[i].Size}
+		if err := lake.store.PutFile(ctx, object.Location, d.Add[i].Path); err != nil {
+			return fmt.Errorf("store a file of %s: %w", d.Name, err)
+		}
+		if objstore.IsRemote(object.Location) {
+			lake.cache.Keep(object, d.Add[i].Path)
+		}
+		return nil
+	})
+}
+
+// writeMetadata works out the next version and stores its manifests and metadata file.
+func (d *draft) writeMetadata(ctx context.Context, now time.Time) error {
+	meta := &metadata{FormatVersion: formatVersion, UUID: d.next.UUID, LastPartitionID: firstPartitionField - 1}
+	d.version.follows = -1
+	if d.Base != nil {
+		if err := d.rebase(ctx); err != nil {
+			return err
+		}
+		meta = d.Base.meta.clone()
+		meta.MetadataLog = append(meta.MetadataLog, metadataLogEntry{d.Base.MetadataLocation, meta.LastUpdatedMs})
+		d.version.follows = d.Base.Version
+	}
+	d.next.meta = meta
+	d.next.Version = d.version.follows + 1
+	meta.Location = string(d.next.folder)
+	// Readers refuse a history that runs backwards, which a corrected clock could write.
+	meta.LastUpdatedMs = max(meta.LastUpdatedMs, now.UnixMilli())
+	if d.Restore != nil {
+		d.Shape = d.Restore.Shape()
+	}
+	if d.Shape != nil {
+		meta.reshape(d.Shape)
+	}
+	if err := d.addSnapshot(ctx); err != nil {
+		return fmt.Errorf("write the manifests of %s: %w", d.Name, err)
+	}
+	retention, err := RetentionOf(meta.Properties)
+	if err != nil {
+		return err
+	}
+	if d.Retain != nil {
+		retention.Age = *d.Retain
+	}
+	meta.trim(time.UnixMilli(meta.LastUpdatedMs).Add(-retention.Age))
+	d.next.state = meta.state()
+	d.describeVersion()
+	encoded, err := json.Marshal(meta)
+	if err != nil {
+		return err
+	}
+	d.next.MetadataLocation = fmt.Sprintf("%s/metadata/%05d-%s.metadata.json", d.next.folder, d.next.Version, d.id)
+	d.pending = append(d.pending, pendingFile{d.next.MetadataLocation, encoded})
+	d.next.lake.decoded.Add(d.next.MetadataLocation, meta)
+	return inParallel(ctx, d.pending, func(file pendingFile, ctx context.Context) error {
+		if err := d.next.lake.store.Put(ctx, file.location, file.data); err != nil {
+			return fmt.Errorf("store the metadata of %s: %w", d.Name, err)
+		}
+		return nil
+	})
+}
+
+func (d *draft) describeVersion() {
+	v := &d.version
+	v.Number, v.Operation = d.next.Version, d.Operation
+	v.detail.state, v.detail.Parameters, v.detail.Keys = d.next.state, d.Parameters, d.Keys
+	v.detail.Rewrite, v.detail.Unlisted = d.Rewrite, d.Restore != nil
+	if d.Rewind {
+		v.follows, v.detail.Rewrite = d.Restore.Version, true
+	}
+	for i, file := range d.Add {
+		if file.Update {
+			v.detail.UpdateFiles = append(v.detail.UpdateFiles, d.dataLocation(i))
+		}
+	}
+}

@@ -1,0 +1,276 @@
+package lakehouse
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/apache/iceberg-go"
+
+	"tarn/lakehouse/objstore"
+)
+
+const (
+	formatVersion = 2
+	// listedSnapshots is how far back another engine can travel. Tarn's own history is in lake.db.
+	listedSnapshots     = 32
+	listedMetadataFiles = 4
+	firstPartitionField = 1000
+	mainBranch          = "main"
+)
+
+// metadata is an Iceberg table metadata file. iceberg-go's builder is not used for it, because that reads the wall
+// clock and renumbers field ids. A decoded value is shared, so change only a clone.
+type metadata struct {
+	FormatVersion      int                     `json:"format-version"`
+	UUID               string                  `json:"table-uuid"`
+	Location           string                  `json:"location"`
+	LastSequenceNumber int64                   `json:"last-sequence-number"`
+	LastUpdatedMs      int64                   `json:"last-updated-ms"`
+	LastColumnID       int                     `json:"last-column-id"`
+	CurrentSchemaID    int                     `json:"current-schema-id"`
+	Schemas            []*iceberg.Schema       `json:"schemas"`
+	DefaultSpecID      int                     `json:"default-spec-id"`
+	Specs              []iceberg.PartitionSpec `json:"partition-specs"`
+	LastPartitionID    int                     `json:"last-partition-id"`
+	DefaultSortOrderID int                     `json:"default-sort-order-id"`
+	SortOrders         []sortOrder             `json:"sort-orders"`
+	Properties         map[string]string       `json:"properties,omitempty"`
+	CurrentSnapshotID  *int64                  `json:"current-snapshot-id,omitempty"`
+	Refs               map[string]snapshotRef  `json:"refs,omitempty"`
+	Snapshots          []*Snapshot             `json:"snapshots,omitempty"`
+	SnapshotLog        []snapshotLogEntry      `json:"snapshot-log,omitempty"`
+	MetadataLog        []metadataLogEntry      `json:"metadata-log,omitempty"`
+}
+
+// Snapshot is an Iceberg snapshot.
+type Snapshot struct {
+	ID             int64             `json:"snapshot-id"`
+	ParentID       *int64            `json:"parent-snapshot-id,omitempty"`
+	SequenceNumber int64             `json:"sequence-number"`
+	TimestampMs    int64             `json:"timestamp-ms"`
+	ManifestList   string            `json:"manifest-list"`
+	Summary        map[string]string `json:"summary"`
+	SchemaID       *int              `json:"schema-id,omitempty"`
+}
+
+type snapshotRef struct {
+	SnapshotID int64  `json:"snapshot-id"`
+	Type       string `json:"type"`
+}
+
+type snapshotLogEntry struct {
+	SnapshotID  int64 `json:"snapshot-id"`
+	TimestampMs int64 `json:"timestamp-ms"`
+}
+
+type metadataLogEntry struct {
+	File        string `json:"metadata-file"`
+	TimestampMs int64  `json:"timestamp-ms"`
+}
+
+type sortOrder struct {
+	ID     int         `json:"order-id"`
+	Fields []sortField `json:"fields"`
+}
+
+type sortField struct {
+	SourceID  int    `json:"source-id"`
+	Transform string `json:"transform"`
+	Direction string `json:"direction"`
+	NullOrder string `json:"null-order"`
+}
+
+// Shape is everything about a table but its rows.
+type Shape struct {
+	Schema *iceberg.Schema
+	// LastColumnID is the highest field id that the table has ever used. New fields take ids above it.
+	LastColumnID int
+	Partitions   []Partition
+	// SortBy holds the field ids of an ascending sort order.
+	SortBy     []int
+	Properties map[string]string
+}
+
+// Partition is one field of a partition spec.
+type Partition struct {
+	SourceID  int
+	Transform iceberg.Transform
+}
+
+// decodedFile reads and decodes an immutable file once.
+func decodedFile[T any](ctx context.Context, l *Lake, location string, decode func([]byte) (T, error)) (T, error) {
+	kept, _ := l.decoded.Get(location)
+	decoded, ok := kept.(T)
+	if ok {
+		return decoded, nil
+	}
+	data, err := objstore.ReadAll(ctx, l.store, location)
+	if err != nil {
+		return decoded, err
+	}
+	if decoded, err = decode(data); err != nil {
+		return decoded, fmt.Errorf("read %s: %w", location, err)
+	}
+	l.decoded.Add(location, decoded)
+	return decoded, nil
+}
+
+func decodeMetadata(data []byte) (*metadata, error) {
+	m := &metadata{}
+	if err := json.Unmarshal(data, m); err != nil {
+		return nil, err
+	}
+	if m.FormatVersion < 1 || m.FormatVersion > formatVersion {
+		return nil, fmt.Errorf("the table has Iceberg format version %d, and Tarn reads 1 and 2", m.FormatVersion)
+	}
+	if m.schema(m.CurrentSchemaID) == nil || m.spec(m.DefaultSpecID) == nil {
+		return nil, fmt.Errorf("schema %d or partition spec %d is not listed", m.CurrentSchemaID, m.DefaultSpecID)
+	}
+	return m, nil
+}
+
+func (m *metadata) clone() *metadata {
+	c := *m
+	c.Schemas = slices.Clone(m.Schemas)
+	c.Specs = slices.Clone(m.Specs)
+	c.SortOrders = slices.Clone(m.SortOrders)
+	c.Refs = maps.Clone(m.Refs)
+	c.Snapshots = slices.Clone(m.Snapshots)
+	c.SnapshotLog = slices.Clone(m.SnapshotLog)
+	c.MetadataLog = slices.Clone(m.MetadataLog)
+	return &c
+}
+
+func (m *metadata) schema(id int) *iceberg.Schema {
+	if i := slices.IndexFunc(m.Schemas, func(s *iceberg.Schema) bool { return s.ID == id }); i >= 0 {
+		return m.Schemas[i]
+	}
+	return nil
+}
+
+func (m *metadata) spec(id int) *iceberg.PartitionSpec {
+	if i := slices.IndexFunc(m.Specs, func(s iceberg.PartitionSpec) bool { return s.ID() == id }); i >= 0 {
+		return &m.Specs[i]
+	}
+	return nil
+}
+
+func (m *metadata) snapshot(id int64) *Snapshot {
+	if i := slices.IndexFunc(m.Snapshots, func(s *Snapshot) bool { return s.ID == id }); i >= 0 {
+		return m.Snapshots[i]
+	}
+	return nil
+}
+
+// state describes the table as the file has it.
+func (m *metadata) state() state {
+	s := state{SchemaID: m.CurrentSchemaID, SpecID: m.DefaultSpecID, SortOrderID: m.DefaultSortOrderID, Properties: m.Properties}
+	if m.CurrentSnapshotID != nil {
+		s.Snapshot = m.snapshot(*m.CurrentSnapshotID)
+	}
+	return s
+}
+
+func partitionsOf(spec *iceberg.PartitionSpec) []Partition {
+	var partitions []Partition
+	for _, field := range spec.Fields() {
+		partitions = append(partitions, Partition{SourceID: field.SourceID(), Transform: field.Transform})
+	}
+	return partitions
+}
+
+func (p Partition) equal(other Partition) bool {
+	return p.SourceID == other.SourceID && p.Transform.Equals(other.Transform)
+}
+
+// reshape makes the shape current, reusing the schemas, specs and sort orders that the table has had before.
+func (m *metadata) reshape(shape *Shape) {
+	m.Properties = shape.Properties
+	m.LastColumnID = max(m.LastColumnID, shape.LastColumnID, shape.Schema.HighestFieldID())
+	m.CurrentSchemaID = 0
+	for _, schema := range m.Schemas {
+		m.CurrentSchemaID = max(m.CurrentSchemaID, schema.ID+1)
+	}
+	if i := slices.IndexFunc(m.Schemas, shape.Schema.Equals); i >= 0 {
+		m.CurrentSchemaID = m.Schemas[i].ID
+	} else {
+		m.Schemas = append(m.Schemas, iceberg.NewSchema(m.CurrentSchemaID, shape.Schema.Fields()...))
+	}
+	m.DefaultSpecID = m.addSpec(shape)
+	m.DefaultSortOrderID = m.addSortOrder(shape.SortBy)
+}
+
+func (m *metadata) addSpec(shape *Shape) int {
+	id := 0
+	for _, spec := range m.Specs {
+		if slices.EqualFunc(partitionsOf(&spec), shape.Partitions, Partition.equal) {
+			return spec.ID()
+		}
+		id = max(id, spec.ID()+1)
+	}
+	fields := make([]iceberg.PartitionField, len(shape.Partitions))
+	for i, partition := range shape.Partitions {
+		name, _ := shape.Schema.FindColumnName(partition.SourceID)
+		if !partition.Transform.Equals(iceberg.IdentityTransform{}) {
+			name += "_" + partition.Transform.String()
+		}
+		m.LastPartitionID++
+		fields[i] = iceberg.PartitionField{
+			SourceIDs: []int{partition.SourceID}, FieldID: m.LastPartitionID, Name: name, Transform: partition.Transform,
+		}
+	}
+	m.Specs = append(m.Specs, iceberg.NewPartitionSpecID(id, fields...))
+	return id
+}
+
+func (m *metadata) addSortOrder(sortBy []int) int {
+	order := sortOrder{Fields: []sortField{}}
+	for _, id := range sortBy {
+		order.Fields = append(order.Fields, sortField{id, "identity", "asc", "nulls-first"})
+	}
+	highest := 0
+	for _, known := range m.SortOrders {
+		if slices.Equal(known.Fields, order.Fields) {
+			return known.ID
+		}
+		highest = max(highest, known.ID)
+	}
+	// The specification keeps id 0 for the unsorted order.
+	if len(sortBy) > 0 {
+		order.ID = highest + 1
+	}
+	m.SortOrders = append(m.SortOrders, order)
+	return order.ID
+}
+
+func (m *metadata) addSnapshot(snapshot *Snapshot) {
+	m.LastSequenceNumber = snapshot.SequenceNumber
+	m.CurrentSnapshotID = &snapshot.ID
+	m.Snapshots = append(m.Snapshots, snapshot)
+	m.SnapshotLog = append(m.SnapshotLog, snapshotLogEntry{snapshot.ID, snapshot.TimestampMs})
+	if m.Refs == nil {
+		m.Refs = map[string]snapshotRef{}
+	}
+	m.Refs[mainBranch] = snapshotRef{snapshot.ID, "branch"}
+}
+
+// trim unlists all but the latest snapshots, and those superseded by the cutoff. Tagged snapshots stay.
+func (m *metadata) trim(cutoff time.Time) {
+	m.SnapshotLog = m.SnapshotLog[max(0, len(m.SnapshotLog)-listedSnapshots):]
+	for len(m.SnapshotLog) > 1 && m.SnapshotLog[1].TimestampMs <= cutoff.UnixMilli() {
+		m.SnapshotLog = m.SnapshotLog[1:]
+	}
+	listed := map[int64]bool{}
+	for _, entry := range m.SnapshotLog {
+		listed[entry.SnapshotID] = true
+	}
+	for _, ref := range m.Refs {
+		listed[ref.SnapshotID] = true
+	}
+	m.Snapshots = slices.DeleteFunc(m.Snapshots, func(s *Snapshot) bool { return !listed[s.ID] })
+	m.MetadataLog = m.MetadataLog[max(0, len(m.MetadataLog)-listedMetadataFiles):]
+}

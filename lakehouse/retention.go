@@ -1,0 +1,37 @@
+package lakehouse
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+)
+
+// The table properties that set retention.
+const (
+	RetentionAgeProperty      = "history.expire.max-snapshot-age-ms"
+	RetentionVersionsProperty = "history.expire.max-versions"
+)
+
+// Retention is how much history a table keeps. A version goes once either limit is passed, unless a stream needs it.
+type Retention struct {
+	// Age counts from when the next version replaced it.
+	Age      time.Duration
+	Versions int64
+}
+
+// RetentionOf reads a table's properties. The default is 7 days and 1,000 versions.
+func RetentionOf(properties map[string]string) (Retention, error) {
+	ageMs, versions := (7 * 24 * time.Hour).Milliseconds(), int64(1000)
+	for key, into := range map[string]*int64{RetentionAgeProperty: &ageMs, RetentionVersionsProperty: &versions} {
+		text, set := properties[key]
+		if !set {
+			continue
+		}
+		var err error
+		if *into, err = strconv.ParseInt(text, 10, 64); err != nil || *into < 0 {
+			return Retention{}, fmt.Errorf("the table property %s must be a whole number that is not negative, not %q", key, text)
+		}
+	}
+	return Retention{Age: time.Duration(min(ageMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, Versions: max(versions, 1)}, nil
+}
