@@ -159,7 +159,7 @@ var laterFields = map[types.Unit]struct {
 // addFields adds the text of INTERVAL '…' from TO to.
 func (s *intervalSum) addFields(text string, negative bool, from, to types.Unit) *diag.Error {
 	if from >= to || (from <= types.Month) != (to <= types.Month) {
-		return diag.Errorf(diag.Range{}, "_LEGACY_ERROR_TEMP_0028", "There are no intervals from %s to %s.", from, to)
+		return badInterval("UNSUPPORTED_FROM_TO_EXPRESSION", "There are no intervals from %s to %s.", from, to)
 	}
 	var pattern, form strings.Builder
 	for field := from + 1; field <= to; field++ {
