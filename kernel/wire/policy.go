@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/engine/authz"
+)
+
+// The kinds of grant whose object is not a dotted name.
+const (
+	GrantMount    = "mount"
+	GrantSecrets  = "secrets"
+	GrantPipeline = "pipeline"
+)
+
+// Grant allows reading an object and all within it, and perhaps writing.
+type Grant struct {
+	Kind, Object string
+	Write        bool
+}
+
+// Policy is what one user may do with data. It is an authz.Authorizer.
+type Policy struct {
+	Admin  bool
+	Grants []Grant
+}
+
+// Allows decides from the grants. Nobody may use a path outside the volumes and mounts, not even an administrator.
+func (p Policy) Allows(action authz.Action, object authz.Object) bool {
+	if object.Kind == authz.Path {
+		return false
+	}
+	return p.Admin || slices.ContainsFunc(p.Grants, func(grant Grant) bool {
+		return (grant.Write || action == authz.Read) && grant.covers(action, object)
+	})
+}
+
+func (g Grant) covers(action authz.Action, object authz.Object) bool {
+	switch g.Kind {
+	case GrantMount:
+		return object.Kind == authz.Mount && strings.TrimRight(g.Object, "/") == strings.TrimRight(object.Name, "/")
+	case GrantPipeline:
+		return object.Kind == authz.Pipeline && g.Object == object.Name
+	case GrantSecrets:
+		return false
+	}
+	granted := strings.Split(g.Object, ".")
+	var wanted []string
+	switch object.Kind {
+	case authz.Catalog:
+		wanted = []string{object.Catalog}
+		// Whoever may read something in a catalog may name the catalog.
+		if action == authz.Read {
+			granted = granted[:1]
+		}
+	case authz.Schema, authz.Table:
+		wanted = []string{object.Catalog, object.Schema}
+	case authz.Volume:
+		wanted = []string{object.Catalog, object.Schema, object.Name}
+	default:
+		return false
+	}
+	return len(granted) <= len(wanted) && slices.EqualFunc(granted, wanted[:len(granted)], func(a, b string) bool {
+		return a == strings.ToLower(b)
+	})
+}
+
+// AllowsSecrets reports whether the user may read a scope's secrets.
+func (p Policy) AllowsSecrets(scope string) bool {
+	return p.Admin || slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Kind == GrantSecrets && g.Object == scope })
+}
+
+// Secret is a secret in the clear.
+type Secret struct {
+	Scope, Key, Value string
+}

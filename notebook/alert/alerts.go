@@ -1,0 +1,174 @@
+// Package alert turns failed updates, anomalies and crossed thresholds into alerts, and delivers them to webhooks.
+// The same history can be observed any number of times: each alert is raised once, and queued in the same transaction.
+package alert
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tarn/engine/report"
+	"tarn/notebook/access"
+	"tarn/notebook/api"
+	"tarn/notebook/refusal"
+	"tarn/notebook/workspace"
+)
+
+const (
+	// quietPeriod is how long a condition that persists goes without another alert.
+	quietPeriod   = 12 * time.Hour
+	keptAlerts    = 10_000
+	maxThresholds = 500
+)
+
+// The kinds of alert.
+const (
+	Failure   = "failure"
+	Anomaly   = "anomaly"
+	Threshold = "threshold"
+)
+
+// Store is the workspace's alerts, thresholds and destinations.
+type Store struct {
+	db    *workspace.DB
+	vault *access.Vault
+}
+
+// NewStore returns the workspace's alerts. The vault seals the webhooks' addresses.
+func NewStore(db *workspace.DB, vault *access.Vault) *Store { return &Store{db: db, vault: vault} }
+
+type condition struct{ seen, raised time.Time }
+
+// Observe takes the state of conditions at some times. A finding with no Message says that all was well.
+func (s *Store) Observe(findings []api.Alert) error {
+	slices.SortStableFunc(findings, func(a, b api.Alert) int { return a.At.Compare(b.At) })
+	topics := map[string][]api.Alert{}
+	var order []string
+	for _, finding := range findings {
+		topic := strings.Join([]string{finding.Kind, finding.Pipeline, finding.Dataset, finding.Rule}, "\n")
+		if topics[topic] == nil {
+			order = append(order, topic)
+		}
+		topics[topic] = append(topics[topic], finding)
+	}
+	return s.db.Write(func(tx workspace.Querier) error {
+		for _, topic := range order {
+			if err := observe(tx, topic, topics[topic]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func observe(tx workspace.Querier, topic string, findings []api.Alert) error {
+	state, err := workspace.One(tx, "condition", func(c *condition) []any { return []any{&c.seen, &c.raised} },
+		"SELECT seen, raised FROM conditions WHERE topic = ?", topic)
+	if err != nil && !refusal.NotFound.Is(err) {
+		return err
+	}
+	for _, finding := range findings {
+		at := finding.At.Truncate(time.Microsecond)
+		if !at.After(state.seen) {
+			continue
+		}
+		state.seen = at
+		if finding.Message == "" {
+			state.raised = time.Time{}
+		} else if at.Sub(state.raised) >= quietPeriod {
+			state.raised = at
+			if err := raise(tx, finding); err != nil {
+				return err
+			}
+		}
+	}
+	return tx.Exec("INSERT OR REPLACE INTO conditions VALUES (?, ?, ?)", topic, state.seen, state.raised)
+}
+
+func raise(tx workspace.Querier, alert api.Alert) error {
+	id, err := workspace.Value[int64](tx, "INSERT INTO alerts (notebook, at, body) VALUES (?, ?, ?) RETURNING id",
+		alert.Notebook, alert.At, workspace.AsJSON(alert))
+	if err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO deliveries (alert, destination) SELECT ?1, id FROM destinations WHERE pipeline IN ('', ?2);
+		DELETE FROM alerts WHERE id <= ?1 - ?3`, id, alert.Pipeline, keptAlerts)
+}
+
+// Findings reads a rule's results, one point for each update, against its anomalies and thresholds.
+func Findings(series report.QualitySeries, notebook string, thresholds []api.Threshold) []api.Alert {
+	bound := slices.IndexFunc(thresholds, func(t api.Threshold) bool {
+		return t.Dataset == series.Dataset && t.Rule == series.Rule.Name
+	})
+	var findings []api.Alert
+	for _, point := range series.Points {
+		add := func(kind, message string) {
+			if message != "" {
+				message = fmt.Sprintf("%s, rule %s: %s", series.Dataset, series.Rule.Name, message)
+			}
+			findings = append(findings, api.Alert{
+				Kind: kind, Pipeline: series.Pipeline, Notebook: notebook, Dataset: series.Dataset, Rule: series.Rule.Name,
+				UpdateID: point.UpdateID, Message: message, At: point.At,
+			})
+		}
+		// A full refresh counts all of history at once, which says nothing about today.
+		if point.FullRefresh {
+			continue
+		}
+		add(Anomaly, point.Anomaly)
+		if bound >= 0 {
+			add(Threshold, crossing(thresholds[bound], point))
+		} else {
+			add(Threshold, "")
+		}
+	}
+	return findings
+}
+
+func crossing(bound api.Threshold, point report.QualityPoint) string {
+	total := point.Passed + point.Failed
+	if bound.MaxFailed != nil && point.Failed > *bound.MaxFailed {
+		return fmt.Sprintf("%d of %d rows failed, over the threshold of %d.", point.Failed, total, *bound.MaxFailed)
+	}
+	if rate := float64(point.Failed) / float64(max(total, 1)); bound.MaxRate != nil && rate > *bound.MaxRate {
+		return fmt.Sprintf("%d of %d rows failed (%.3g%%), over the threshold of %.3g%%.", point.Failed, total, 100*rate, 100**bound.MaxRate)
+	}
+	return ""
+}
+
+// List gives the latest 200 alerts of some notebooks, or for an administrator of all pipelines.
+func (s *Store) List(account api.Account, notebooks []string) ([]api.Alert, error) {
+	return workspace.List(s.db.Querier, func(a *api.Alert) []any { return []any{workspace.AsJSON(a), &a.ID, &a.Read} },
+		`SELECT body, id, id <= (SELECT alerts_read FROM accounts WHERE name = ?) FROM alerts
+		WHERE ? OR notebook IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT 200`,
+		account.Name, account.Admin, workspace.AsJSON(notebooks))
+}
+
+// MarkRead notes that an account has seen the alerts up to an id.
+func (s *Store) MarkRead(account string, through int64) error {
+	return s.db.Exec(`UPDATE accounts SET alerts_read = max(alerts_read, min(?, (SELECT coalesce(max(id), 0) FROM alerts)))
+		WHERE name = ?`, through, account)
+}
+
+// Thresholds lists a notebook's thresholds.
+func (s *Store) Thresholds(notebook string) ([]api.Threshold, error) {
+	return workspace.List(s.db.Querier, func(t *api.Threshold) []any { return []any{workspace.AsJSON(t)} },
+		"SELECT value FROM thresholds, json_each(bounds) WHERE notebook = ?", notebook)
+}
+
+// PutThresholds replaces a notebook's thresholds.
+func (s *Store) PutThresholds(notebook string, thresholds []api.Threshold) error {
+	if len(thresholds) > maxThresholds {
+		return refusal.TooLarge.Because("A notebook has at most %d thresholds.", maxThresholds)
+	}
+	for _, t := range thresholds {
+		switch {
+		case t.Dataset == "" || t.Rule == "" || t.MaxFailed == nil && t.MaxRate == nil:
+			return refusal.Invalid.Because("A threshold needs a dataset, a rule, and maxFailed or maxRate.")
+		case t.MaxFailed != nil && *t.MaxFailed < 0, t.MaxRate != nil && (*t.MaxRate < 0 || *t.MaxRate > 1):
+			return refusal.Invalid.Because("For rule %s, maxFailed must be 0 or more, and maxRate from 0 to 1.", t.Rule)
+		}
+	}
+	return s.db.Exec("INSERT OR REPLACE INTO thresholds VALUES (?, ?)", notebook, workspace.AsJSON(append([]api.Threshold{}, thresholds...)))
+}

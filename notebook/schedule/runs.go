@@ -1,0 +1,139 @@
+package schedule
+
+import (
+	"time"
+
+	"tarn/engine/report"
+	"tarn/notebook/api"
+	"tarn/notebook/refusal"
+	"tarn/notebook/workspace"
+)
+
+const (
+	// A run is forgotten once it is older than keptRunAge and is not among its notebook's latest keptRuns.
+	keptRuns   = 200
+	keptRunAge = 7 * 24 * time.Hour
+)
+
+// Job is a run with all that is needed to carry it out, after a restart too.
+type Job struct {
+	api.Run
+	Parameters map[string]string `json:"parameters,omitempty"`
+	// Timeout counts from when the run is queued. Zero is none.
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// split parts the large fields, which lists do not read, from the rest.
+func (j Job) split() (brief, detail workspace.JSON) {
+	large := struct {
+		Graph   *report.Graph   `json:"graph,omitempty"`
+		Summary *report.Summary `json:"summary,omitempty"`
+		Outputs []api.Output    `json:"outputs,omitempty"`
+	}{j.Graph, j.Summary, j.Outputs}
+	j.Graph, j.Summary, j.Outputs = nil, nil, nil
+	return workspace.AsJSON(j), workspace.AsJSON(large)
+}
+
+const (
+	fromRuns   = " FROM runs r JOIN notebooks n ON n.id = r.notebook "
+	selectJobs = "SELECT r.job, r.detail, n.name" + fromRuns
+)
+
+func jobFields(j *Job) []any { return []any{workspace.AsJSON(j), workspace.AsJSON(j), &j.NotebookName} }
+
+// Queue records a run. If the notebook has had one with this idempotency key, it gives that one, with fresh false.
+func (s *Store) Queue(job Job, key string) (queued Job, fresh bool, err error) {
+	if len(key) > 200 {
+		return job, false, refusal.Invalid.Because("An idempotency key has at most 200 bytes.")
+	}
+	err = s.db.Write(func(tx workspace.Querier) error {
+		queued, err = workspace.One(tx, "run", jobFields, selectJobs+"WHERE r.notebook = ? AND r.key = ?", job.Notebook, key)
+		if fresh = refusal.NotFound.Is(err); fresh {
+			queued, err = s.queue(tx, job, key)
+		} else if err == nil && !sameRequest(queued, job) {
+			return refusal.Conflict.Because("This idempotency key was used for a different request, in run %s.", queued.ID)
+		}
+		return err
+	})
+	return queued, fresh, err
+}
+
+func sameRequest(a, b Job) bool {
+	spell := func(j Job) any {
+		// Maps of strings always encode.
+		text, _ := workspace.AsJSON(Job{Run: api.Run{Schedule: j.Schedule, Request: j.Request}, Parameters: j.Parameters}).Value()
+		return text
+	}
+	return spell(a) == spell(b)
+}
+
+func (s *Store) queue(tx workspace.Querier, job Job, key string) (Job, error) {
+	going, err := workspace.Value[string](tx, "SELECT id FROM runs WHERE notebook = ? AND ended = 0", job.Notebook)
+	if err != nil {
+		return job, err
+	}
+	if going != "" {
+		return job, refusal.Conflict.Because("Run %s of this notebook is still going. Wait for it or stop it.", going)
+	}
+	job.State = report.Queued
+	return s.insert(tx, job, key)
+}
+
+func (s *Store) insert(tx workspace.Querier, job Job, key string) (Job, error) {
+	job.ID, job.Created = workspace.NewID(), s.db.Now().UTC()
+	brief, detail := job.split()
+	err := tx.Exec("INSERT INTO runs VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?)",
+		job.ID, job.Notebook, job.Schedule, key, job.State, job.Created, job.Ended, brief, detail)
+	if err != nil {
+		return job, err
+	}
+	return workspace.One(tx, "run", jobFields, selectJobs+"WHERE r.id = ?", job.ID)
+}
+
+// Save records how far a run is. It has ended once its Ended is set.
+func (s *Store) Save(job Job) error {
+	brief, detail := job.split()
+	return s.db.Exec("UPDATE runs SET state = ?, ended = ?, job = ?, detail = ? WHERE id = ?", job.State, job.Ended, brief, detail, job.ID)
+}
+
+// Run returns one of a notebook's runs, whole.
+func (s *Store) Run(notebook, id string) (Job, error) {
+	return workspace.One(s.db.Querier, "run", jobFields, selectJobs+"WHERE r.notebook = ? AND r.id = ?", notebook, id)
+}
+
+// Latest returns a notebook's latest run that was not skipped.
+func (s *Store) Latest(notebook string) (Job, error) {
+	return workspace.One(s.db.Querier, "run", jobFields,
+		selectJobs+"WHERE r.notebook = ? AND r.state <> ? ORDER BY r.created DESC, r.rowid DESC LIMIT 1", notebook, report.Skipped)
+}
+
+// LatestState is the state of the run that Latest gives, or empty.
+func (s *Store) LatestState(notebook string) (report.State, error) {
+	return workspace.Value[report.State](s.db.Querier,
+		"SELECT state FROM runs WHERE notebook = ? AND state <> ? ORDER BY created DESC, rowid DESC LIMIT 1", notebook, report.Skipped)
+}
+
+// Unfinished lists the runs that have not ended, oldest first.
+func (s *Store) Unfinished() ([]Job, error) {
+	return workspace.List(s.db.Querier, jobFields, selectJobs+"WHERE r.ended = 0 ORDER BY r.created")
+}
+
+// Runs lists the latest 100 runs of some notebooks, without their large fields.
+func (s *Store) Runs(notebooks []string, query api.RunQuery) ([]api.Run, error) {
+	return workspace.List(s.db.Querier, func(r *api.Run) []any { return []any{workspace.AsJSON(r), &r.NotebookName} },
+		"SELECT r.job, n.name"+fromRuns+`WHERE r.notebook IN (SELECT value FROM json_each(?1)) AND ?2 IN ('', r.notebook)
+		AND ?3 IN ('', r.schedule) AND (?4 = 0 OR r.created < ?4) ORDER BY r.created DESC, r.rowid DESC LIMIT 100`,
+		workspace.AsJSON(notebooks), query.Notebook, query.Schedule, query.Before)
+}
+
+// Forget removes a notebook's old runs and returns them, so that their results can be deleted.
+func (s *Store) Forget(notebook string) (old []api.Run, err error) {
+	err = s.db.Write(func(tx workspace.Querier) error {
+		old, err = workspace.List(tx, func(r *api.Run) []any { return []any{workspace.AsJSON(r)} },
+			`DELETE FROM runs WHERE ended BETWEEN 1 AND ? AND id IN
+			(SELECT id FROM runs WHERE notebook = ? ORDER BY created DESC LIMIT -1 OFFSET ?) RETURNING detail`,
+			s.db.Now().Add(-keptRunAge), notebook, keptRuns)
+		return err
+	})
+	return old, err
+}

@@ -1,0 +1,111 @@
+// Package schedule keeps schedules and runs, and decides when a schedule is due. It runs nothing itself: Fire records
+// queued runs for the server to carry out. A firing and the move to the next are one transaction, so none is repeated.
+package schedule
+
+import (
+	"cmp"
+	"time"
+
+	"tarn/notebook"
+	"tarn/notebook/api"
+	"tarn/notebook/refusal"
+	"tarn/notebook/workspace"
+)
+
+const (
+	defaultTimeoutMinutes = 120
+	maxTimeoutMinutes     = 7 * 24 * 60
+	maxSchedules          = 20
+)
+
+// Store is the workspace's schedules and runs.
+type Store struct {
+	db *workspace.DB
+}
+
+// NewStore returns the workspace's schedules and runs.
+func NewStore(db *workspace.DB) *Store { return &Store{db: db} }
+
+const selectSchedules = `SELECT s.spec, s.id, s.notebook, n.name, s.revision, s.publisher, s.paused, s.next
+	FROM schedules s JOIN notebooks n ON n.id = s.notebook `
+
+func scheduleFields(s *api.Schedule) []any {
+	return []any{workspace.AsJSON(&s.ScheduleSpec), &s.ID, &s.Notebook, &s.NotebookName, &s.Revision, &s.Publisher, &s.Paused, &s.Next}
+}
+
+// Schedules lists all schedules.
+func (s *Store) Schedules() ([]api.Schedule, error) {
+	return workspace.List(s.db.Querier, scheduleFields, selectSchedules+"ORDER BY n.name, s.rowid")
+}
+
+// Schedule returns one of a notebook's schedules.
+func (s *Store) Schedule(notebookID, id string) (api.Schedule, error) {
+	return workspace.One(s.db.Querier, "schedule", scheduleFields, selectSchedules+"WHERE s.notebook = ? AND s.id = ?", notebookID, id)
+}
+
+// Check refuses a spec that could not run.
+func Check(spec api.ScheduleSpec) error {
+	if spec.TimeoutMinutes < 0 || spec.TimeoutMinutes > maxTimeoutMinutes {
+		return refusal.Invalid.Because("A time-out is from 1 minute to 7 days.")
+	}
+	_, err := firstFiring(spec, time.Time{})
+	return cmp.Or(err, notebook.CheckParameters(spec.Parameters))
+}
+
+func firstFiring(spec api.ScheduleSpec, now time.Time) (time.Time, error) {
+	switch spec.Trigger {
+	case api.TriggerFiles, api.TriggerContinuous:
+		return now, nil
+	case api.TriggerCron:
+		cron, err := ParseCron(spec.Cron, spec.Zone)
+		if err != nil {
+			return now, err
+		}
+		return cron.Next(now), nil
+	}
+	return now, refusal.Invalid.Because("A trigger is cron, files or continuous, not %q.", spec.Trigger)
+}
+
+// Put stores a schedule, which is new if it has no id. Whether it is paused does not change.
+func (s *Store) Put(schedule api.Schedule) (api.Schedule, error) {
+	next, err := firstFiring(schedule.ScheduleSpec, s.db.Now())
+	if err != nil {
+		return schedule, err
+	}
+	schedule.ID = cmp.Or(schedule.ID, workspace.NewID())
+	schedule.TimeoutMinutes = cmp.Or(schedule.TimeoutMinutes, defaultTimeoutMinutes)
+	err = s.db.Write(func(tx workspace.Querier) error {
+		others, err := workspace.Value[int](tx, "SELECT count(*) FROM schedules WHERE notebook = ? AND id <> ?", schedule.Notebook, schedule.ID)
+		if err != nil {
+			return err
+		}
+		if others >= maxSchedules {
+			return refusal.TooMany.Because("A notebook has at most %d schedules.", maxSchedules)
+		}
+		return tx.Exec(`INSERT INTO schedules (id, notebook, spec, revision, publisher, next) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+			ON CONFLICT DO UPDATE SET spec = ?3, revision = ?4, publisher = ?5, next = ?6`,
+			schedule.ID, schedule.Notebook, workspace.AsJSON(schedule.ScheduleSpec), schedule.Revision, schedule.Publisher, next)
+	})
+	if err != nil {
+		return schedule, err
+	}
+	return s.Schedule(schedule.Notebook, schedule.ID)
+}
+
+// Pause stops or resumes a schedule. Firings that fell in a pause are not made up.
+func (s *Store) Pause(notebookID, id string, paused bool) (api.Schedule, error) {
+	schedule, err := s.Schedule(notebookID, id)
+	if err != nil || schedule.Paused == paused {
+		return schedule, err
+	}
+	schedule.Paused = paused
+	if schedule.Next, err = firstFiring(schedule.ScheduleSpec, s.db.Now()); err != nil {
+		return schedule, err
+	}
+	return schedule, s.db.Exec("UPDATE schedules SET paused = ?, next = ? WHERE id = ?", paused, schedule.Next, id)
+}
+
+// Delete removes a schedule. Its past runs stay.
+func (s *Store) Delete(notebookID, id string) error {
+	return s.db.Change("schedule", "DELETE FROM schedules WHERE notebook = ? AND id = ?", notebookID, id)
+}
