@@ -1,8 +1,15 @@
 // Package duckprint prints a plan as one DuckDB query that gives Spark's answer.
+//
+// Nodes are merged into one SELECT while its clauses allow, and it is then wrapped as a subquery. Only a name is
+// ever repeated, so the text grows with the plan. Every name is made here; a user's appear only as the result's.
 package duckprint
 
 import (
-	"tarn/sparksql/diag"
+	"strconv"
+	"strings"
+
+	"tarn/sparksql/functions"
+	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/value"
 )
@@ -42,9 +49,101 @@ type Query struct {
 	SQL string
 	// Names are the names that SQL gives its columns.
 	Names []string
+	// Functions are the Go functions that SQL calls.
+	Functions []fn.GoFunc
 }
 
 // Print prints a plan.
 func Print(root plan.Relation, options Options) (*Query, error) {
-	return nil, diag.Unsupported(diag.Range{}, "queries")
+	root = plan.Prune(root)
+	p := &printer{options: options, params: map[plan.ColumnID]string{}, common: map[plan.Relation]string{}}
+	p.functions = functions.NewPrinter(options.Settings, p.expr)
+	p.survey(root)
+	names := options.Names
+	if names == nil {
+		names = fn.FieldNames(plan.Schema(root))
+	}
+	aliases := make([]string, len(names))
+	for i, name := range names {
+		aliases[i] = fn.Identifier(name)
+	}
+	result := p.relation(root, nil)
+	sql := result.sql(result.texts(root.Output()), aliases, true)
+	if p.err != nil {
+		return nil, p.err
+	}
+	if len(p.definitions) > 0 {
+		sql = "WITH " + strings.Join(p.definitions, ",\n") + "\n" + sql
+	}
+	return &Query{SQL: sql, Names: names, Functions: p.functions.Funcs()}, nil
+}
+
+type printer struct {
+	options   Options
+	functions *functions.Printer
+	// err is the first failure. Printing goes on, and its text is thrown away.
+	err error
+
+	// read holds the columns that anything reads, and uses counts the Named nodes over each relation.
+	read plan.ColumnSet
+	uses map[plan.Relation]int
+
+	// open holds the blocks whose columns the expression being printed can read, innermost last.
+	open   []*block
+	params map[plan.ColumnID]string
+	// common names the relations that are printed once, in definitions.
+	common      map[plan.Relation]string
+	definitions []string
+	// recursion names the innermost recursive table being printed.
+	recursion string
+	names     int
+}
+
+func (p *printer) survey(root plan.Relation) {
+	p.read, p.uses = plan.NewColumnSet(root.Output()...), map[plan.Relation]int{}
+	readAll := func(columns []*plan.Column) {
+		for _, column := range columns {
+			p.read[column.ID] = true
+		}
+	}
+	plan.Walk(root, func(node plan.Relation) bool {
+		switch node := node.(type) {
+		case *plan.Named:
+			p.uses[node.Input]++
+			readAll(node.Input.Output())
+		case *plan.SetOp, *plan.Recursive:
+			for _, input := range plan.Inputs(node) {
+				readAll(input.Output())
+			}
+		case *plan.Distinct:
+			readAll(node.On)
+			if node.On == nil {
+				readAll(node.Output())
+			}
+		}
+		for _, e := range plan.Exprs(node) {
+			plan.WalkExpr(e, func(e plan.Expr) bool {
+				switch e := e.(type) {
+				case *plan.Column:
+					p.read[e.ID] = true
+				case *plan.Subquery:
+					readAll(e.Plan.Output())
+				}
+				return true
+			})
+		}
+		return true
+	})
+}
+
+// fresh returns a name that the query has not used.
+func (p *printer) fresh(prefix string) string {
+	p.names++
+	return prefix + strconv.Itoa(p.names)
+}
+
+func (p *printer) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
 }

@@ -1,0 +1,125 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+func tag(input relation, id int64) relation {
+	input.names = slices.Clone(input.names)
+	for i, e := range input.names {
+		input.names[i].origins = &origin{id: id, name: e.name, earlier: e.origins}
+	}
+	return input
+}
+
+// resolvedColumn stands in a select list for a column that is known already.
+type resolvedColumn struct {
+	*syntax.Column
+	entry entry
+}
+
+func (r *resolver) withColumns(node *syntax.WithColumns, env environment) relation {
+	input := r.relation(node.Input, env)
+	b := block{node: node}
+	placed := make([]bool, len(node.Items))
+	for _, e := range input.names.visible() {
+		i := slices.IndexFunc(node.Items, func(item *syntax.Named) bool { return strings.EqualFold(item.Names[0], e.name) })
+		if i < 0 {
+			b.items = append(b.items, resolvedColumn{Column: &syntax.Column{Span: node.Span}, entry: e})
+			continue
+		}
+		b.items, placed[i] = append(b.items, node.Items[i]), true
+	}
+	for i, item := range node.Items {
+		name := item.Names[0]
+		if slices.IndexFunc(node.Items, func(other *syntax.Named) bool { return strings.EqualFold(other.Names[0], name) }) != i {
+			failf(node, "COLUMN_ALREADY_EXISTS", "The column %s is given twice.", quote(name))
+		}
+		if placed[i] {
+			continue
+		}
+		if node.MustExist {
+			fail(unresolved(&syntax.Column{Span: item.Span, Name: syntax.Name{name}}, env.over("SET", input.names)))
+		}
+		b.items = append(b.items, item)
+	}
+	return r.selectOver(b, input, env)
+}
+
+func rename(node *syntax.Rename, input relation) relation {
+	before := input.names
+	input.names = slices.Clone(before)
+	for i, from := range node.From {
+		for j, e := range input.names {
+			if !e.hidden && strings.EqualFold(e.name, from) {
+				input.names[j] = entry{column: e.column, name: node.To[i]}
+			}
+		}
+	}
+	input.dropped = dropFrom(before, input)
+	return input
+}
+
+func (r *resolver) drop(node *syntax.Drop, env environment) relation {
+	input := r.relation(node.Input, env)
+	var gone []entry
+	for _, column := range node.Columns {
+		err := try(func() {
+			if source := r.expr(column, env.over("drop", input.names)).source; source != nil {
+				gone = append(gone, *source)
+			}
+		})
+		if err != nil && !strings.HasPrefix(diag.Condition(err), "UNRESOLVED_COLUMN") {
+			fail(err)
+		}
+	}
+	before := input.names
+	input.names = before.where(func(e entry) bool {
+		byName := slices.ContainsFunc(node.Names, func(name string) bool { return strings.EqualFold(name, e.name) })
+		byColumn := slices.ContainsFunc(gone, func(g entry) bool { return g.column.ID == e.column.ID && strings.EqualFold(g.name, e.name) })
+		return e.hidden || !byName && !byColumn
+	})
+	input.dropped = dropFrom(before, input)
+	return input
+}
+
+// dropFrom adds to what a relation has dropped the names that it had before and has no longer.
+func dropFrom(before scope, after relation) []scope {
+	type key struct {
+		id   plan.ColumnID
+		name string
+	}
+	kept := make(map[key]bool, len(after.names))
+	for _, e := range after.names {
+		if e.qualifier != nil || e.origins != nil || e.hidden {
+			kept[key{e.column.ID, e.name}] = true
+		}
+	}
+	lost := before.where(func(e entry) bool { return !kept[key{e.column.ID, e.name}] })
+	if len(lost) == 0 {
+		return after.dropped
+	}
+	return append([]scope{lost}, after.dropped...)
+}
+
+func deduplicate(node *syntax.Deduplicate, input relation) relation {
+	keys := input.names.visible()
+	if len(node.Columns) > 0 {
+		keys = nil
+	}
+	for _, name := range node.Columns {
+		found := input.names.named(name)
+		if len(found) == 0 {
+			fail(diag.Errorf(node.At, "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES", "There is no column %s to find duplicates by.",
+				quote(name)).Suggest(name, input.names.names()))
+		}
+		keys = append(keys, found...)
+	}
+	checkComparable(node, keys)
+	return input.withPlan(&plan.Distinct{Input: input.plan, On: keys.columns(), WithinWatermark: node.WithinWatermark})
+}

@@ -1,0 +1,241 @@
+package analyze
+
+import (
+	"slices"
+
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+// block is a select list with the clauses that may add aggregates, windows or columns to it. They are resolved together.
+type block struct {
+	node  syntax.Node
+	input syntax.Relation
+	items []syntax.Expr
+	// grouping is nil without GROUP BY or HAVING.
+	grouping        *syntax.Aggregate
+	having, qualify syntax.Expr
+	distinct        bool
+	sort            *syntax.Sort
+	// tags are the DataFrames between the select list and the sort.
+	tags []int64
+}
+
+func blockOf(node syntax.Relation) (block, bool) {
+	b := block{node: node}
+	if sort, ok := node.(*syntax.Sort); ok {
+		b.sort, node = sort, sort.Input
+		for tagged, ok := node.(*syntax.Tagged); ok; tagged, ok = node.(*syntax.Tagged) {
+			b.tags, node = append(b.tags, tagged.ID), tagged.Input
+		}
+		if distinct, ok := node.(*syntax.Distinct); ok {
+			b.distinct, node = true, distinct.Input
+		}
+	}
+	if qualify, ok := node.(*syntax.Qualify); ok {
+		b.qualify, node = qualify.Condition, qualify.Input
+	}
+	if having, ok := node.(*syntax.Having); ok {
+		if _, grouped := having.Input.(*syntax.Aggregate); grouped {
+			b.having, node = having.Condition, having.Input
+		}
+	}
+	switch node := node.(type) {
+	case *syntax.Project:
+		b.input, b.items = node.Input, node.Items
+	case *syntax.Aggregate:
+		b.input, b.items, b.grouping = node.Input, node.Items, node
+	default:
+		b.input = node
+		return b, b.sort != nil || b.qualify != nil
+	}
+	return b, true
+}
+
+// item is one step of a select list: an expression with its name, or a generator with those of its columns.
+type item struct {
+	node  syntax.Node
+	names scope
+	// expr computes the one column of names. It is that column itself when the item only passes one on.
+	expr     plan.Expr
+	generate *plan.Generate
+}
+
+// selection is a block whose expressions are resolved over its input, before any aggregation.
+type selection struct {
+	block
+	input relation
+	env   environment
+	// available holds the input's columns.
+	available       plan.ColumnSet
+	timeWindows     map[*syntax.Call]*plan.Column
+	session         *sessionWindow
+	items           []item
+	groups          *grouping
+	having, qualify plan.Expr
+	order           []plan.SortKey
+}
+
+func (r *resolver) selectBlock(b block, env environment) relation {
+	return r.selectOver(b, r.relation(b.input, env), env)
+}
+
+func (r *resolver) newSelection(b block, input relation, env environment) *selection {
+	q := &selection{block: b, input: input, env: env}
+	if calls := timeWindowCalls(b); len(calls) > 0 {
+		r.addTimeWindows(q, calls)
+	}
+	q.available = plan.NewColumnSet(q.input.plan.Output()...)
+	if q.session != nil {
+		q.available[q.session.window.ID] = true
+	}
+	return q
+}
+
+func (r *resolver) selectOver(b block, input relation, env environment) relation {
+	q := r.newSelection(b, input, env)
+	if b.items == nil && (b.sort != nil || b.qualify != nil) {
+		for _, e := range q.input.names.visible() {
+			q.items = append(q.items, item{node: b.node, names: scope{e}, expr: e.column})
+		}
+	}
+	r.selectList(q)
+	r.groupBy(q)
+	if b.having != nil {
+		q.having = r.having(q)
+	}
+	if b.qualify != nil {
+		q.qualify = r.qualify(q)
+	}
+	if b.sort != nil {
+		r.orderBy(q)
+	}
+	if q.groups != nil {
+		r.aggregate(q)
+	}
+	return r.assemble(q)
+}
+
+// site is where the items of the select list stand.
+func (q *selection) site(clause string, layers ...scope) site {
+	s := q.env.over(clause, layers...)
+	s.timeWindows = q.timeWindows
+	s.allowAggregates, s.allowWindows = true, true
+	return s
+}
+
+func (q *selection) output() scope {
+	var names scope
+	for _, it := range q.items {
+		names = append(names, it.names...)
+	}
+	return names
+}
+
+func (r *resolver) selectList(q *selection) {
+	s := q.site("SELECT", q.input.names)
+	for _, node := range q.block.items {
+		if call, names, ok := generatorItem(node); ok {
+			generate := r.generator(call, s, names)
+			q.items = append(q.items, item{node: node, names: scopeOf(generated(generate)), generate: generate})
+			s.aliases = append(s.aliases, scopeOf(generated(generate))...)
+			continue
+		}
+		for _, resolved := range r.expand(node, s) {
+			it := q.item(node, resolved)
+			q.items = append(q.items, it)
+			if _, named := node.(*syntax.Named); named {
+				s.aliases = append(s.aliases, it.names...)
+			}
+		}
+	}
+}
+
+func (q *selection) item(node syntax.Node, resolved typed) item {
+	e := entry{name: resolved.columnName()}
+	if resolved.source != nil {
+		e.qualifier, e.origins = resolved.source.qualifier, resolved.source.origins
+	}
+	if column, ok := resolved.expr.(*plan.Column); ok && q.available[column.ID] {
+		e.column = column
+	} else {
+		e.column = plan.Assign(e.name, resolved.expr).Column
+	}
+	return item{node: node, names: scope{e}, expr: resolved.expr}
+}
+
+func (r *resolver) qualify(q *selection) plan.Expr {
+	s := q.site("QUALIFY", q.input.names, q.output())
+	s.aggregated = []scope{q.input.names}
+	s.allowAggregates = q.groups != nil
+	condition := r.preferringInput(q, q.block.qualify, s)
+	if !plan.Contains(condition, isWindow) && !slices.ContainsFunc(q.items, func(it item) bool { return plan.Contains(it.expr, isWindow) }) {
+		failf(q.block.qualify, "QUALIFY_REQUIRES_WINDOW_FUNCTION", "QUALIFY needs a window function, in itself or in the select list.")
+	}
+	return condition
+}
+
+func (r *resolver) orderBy(q *selection) {
+	output := relation{names: q.output()}
+	for _, id := range q.tags {
+		output = tag(output, id)
+	}
+	s := q.site("ORDER BY", append([]scope{output.names}, q.input.layers()...)...)
+	s.aggregated = []scope{q.input.names}
+	s.allowAggregates = q.groups != nil
+	if q.distinct {
+		s.layers = s.layers[:1]
+	}
+	for _, key := range q.sort.Keys {
+		for _, e := range r.sortExprs(q, key, output.names, s) {
+			checkOrderable(key, e.Type())
+			q.order = append(q.order, plan.SortKey{Expr: e, Descending: key.Descending, NullsFirst: key.NullsFirst})
+		}
+	}
+}
+
+func (r *resolver) sortExprs(q *selection, key *syntax.SortKey, output scope, s site) []plan.Expr {
+	if q.sort.All && len(output.named("all")) == 0 && len(q.input.names.named("all")) == 0 {
+		var all []plan.Expr
+		for _, e := range output {
+			all = append(all, e.column)
+		}
+		return all
+	}
+	if position, ok := ordinal(key.Expr); ok {
+		if position < 1 || position > len(output) {
+			failf(key, "ORDER_BY_POS_OUT_OF_RANGE", "ORDER BY position %d is not in the select list, which has %d columns.", position, len(output))
+		}
+		return []plan.Expr{output[position-1].column}
+	}
+	if !q.distinct {
+		return []plan.Expr{r.expr(key.Expr, s).expr}
+	}
+	return []plan.Expr{r.distinctSortExpr(q, key, s)}
+}
+
+// distinctSortExpr resolves a sort key above DISTINCT, where only what the select list computes is left.
+func (r *resolver) distinctSortExpr(q *selection, key *syntax.SortKey, s site) plan.Expr {
+	wide := s
+	wide.layers = append(slices.Clone(s.layers), q.input.names)
+	e := plan.Replace(r.expr(key.Expr, wide).expr, func(e plan.Expr) plan.Expr {
+		for _, it := range q.items {
+			if _, constant := e.(*plan.Literal); !constant && it.expr != nil && plan.Equal(it.expr, e) {
+				return it.names[0].column
+			}
+		}
+		return nil
+	})
+	selected := plan.NewColumnSet(q.output().columns()...)
+	for _, column := range plan.Reads(e) {
+		if q.available[column.ID] && !selected[column.ID] {
+			fail(diag.Errorf(key.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "A column with name %s cannot be resolved.",
+				quote(column.Name)).WithHint("After DISTINCT, ORDER BY can use only the columns that are selected."))
+		}
+	}
+	if plan.Contains(e, isAggregate) {
+		failf(key, "UNSUPPORTED_EXPR_FOR_OPERATOR", "After DISTINCT, ORDER BY can use only the aggregates that are selected.")
+	}
+	return e
+}

@@ -1,0 +1,85 @@
+package duckprint
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+)
+
+// orderSensitive are the aggregates whose result shows the order of their rows.
+var orderSensitive = []string{"first", "first_value", "last", "last_value", "any_value", "collect_list", "array_agg", "listagg", "string_agg"}
+
+func seesOrder(item plan.Assignment) bool {
+	call, ok := item.Expr.(*plan.Call)
+	return ok && slices.Contains(orderSensitive, call.Name)
+}
+
+func (p *printer) aggregate(node *plan.Aggregate) *block {
+	b := p.relation(node.Input, nil)
+	if b.order != nil && slices.ContainsFunc(node.Aggregates, seesOrder) {
+		b = p.subquery(b, true)
+	}
+	b.dropOrder()
+	exprs := plan.Exprs(node)
+	b = p.ready(b, exprs...)
+	keyExprs := exprs[:len(node.Keys)]
+	if node.Sets != nil {
+		// DuckDB takes keys with one name for one key, so each gets its own.
+		keyExprs = make([]plan.Expr, len(node.Keys))
+		for i, key := range node.Keys {
+			own := key.Column.Fresh()
+			b.set(own.ID, column{sql: p.exprOver(key.Expr, b)})
+			keyExprs[i] = own
+		}
+	}
+	b, keys := p.named(b, keyExprs...)
+	aggregates := make([]string, len(node.Aggregates))
+	for i, item := range node.Aggregates {
+		aggregates[i] = p.exprOver(item.Expr, b)
+	}
+	b.clearColumns()
+	b.order, b.sealed = nil, true
+	for i, key := range node.Keys {
+		b.set(key.Column.ID, column{sql: keys[i]})
+	}
+	for i, item := range node.Aggregates {
+		b.set(item.Column.ID, column{sql: aggregates[i]})
+	}
+	switch {
+	case node.Sets != nil:
+		groupBySets(b, node, keys)
+	case len(keys) > 0:
+		b.grouping = " GROUP BY " + strings.Join(keys, ", ")
+	default:
+		b.grouping = " GROUP BY ()"
+	}
+	return b
+}
+
+func groupBySets(b *block, node *plan.Aggregate, keys []string) {
+	sets := make([]string, len(node.Sets))
+	grouped := make([]bool, len(keys))
+	for i, set := range node.Sets {
+		var members []string
+		for _, key := range set {
+			members, grouped[key] = append(members, keys[key]), true
+		}
+		sets[i] = "(" + strings.Join(members, ", ") + ")"
+	}
+	// Over no rows, Spark gives none even for the empty set.
+	b.grouping = " GROUP BY GROUPING SETS (" + strings.Join(sets, ", ") + ") HAVING count(*) > 0"
+	bits := []string{"0"}
+	for i, key := range node.Keys {
+		bit := strconv.FormatInt(1<<(len(keys)-1-i), 10)
+		if grouped[i] {
+			bit = "GROUPING(" + keys[i] + ") * " + bit
+		} else {
+			b.set(key.Column.ID, column{sql: fn.As("NULL", key.Column.T)})
+		}
+		bits = append(bits, bit)
+	}
+	b.set(node.GroupingID.ID, column{sql: fn.As(strings.Join(bits, " + "), node.GroupingID.T)})
+}

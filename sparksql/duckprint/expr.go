@@ -1,0 +1,143 @@
+package duckprint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// exprOver prints an expression that reads the columns of the blocks.
+func (p *printer) exprOver(e plan.Expr, blocks ...*block) string {
+	p.open = append(p.open, blocks...)
+	sql := p.expr(e)
+	p.open = p.open[:len(p.open)-len(blocks)]
+	return sql
+}
+
+func (p *printer) exprs(all []plan.Expr) []string {
+	texts := make([]string, len(all))
+	for i, e := range all {
+		texts[i] = p.expr(e)
+	}
+	return texts
+}
+
+// expr prints an expression so that it can stand as an operand.
+func (p *printer) expr(e plan.Expr) string {
+	switch e := e.(type) {
+	case *plan.Literal:
+		return p.functions.Literal(e)
+	case *plan.Column:
+		return p.column(e)
+	case *plan.Call:
+		p.nameParams(e)
+		return p.functions.Call(e, "")
+	case *plan.Cast:
+		return p.functions.Cast(e)
+	case *plan.Field:
+		return fn.FieldOf(p.expr(e.Arg), e.Index)
+	case *plan.Window:
+		return p.functions.Call(e.Call, p.over(e))
+	case *plan.Subquery:
+		return p.subqueryValue(e)
+	default:
+		p.fail(fmt.Errorf("duckprint: %T cannot stand alone", e))
+		return "NULL"
+	}
+}
+
+func (p *printer) nameParams(call *plan.Call) {
+	for _, arg := range call.Args {
+		if lambda, ok := arg.(*plan.Lambda); ok {
+			for _, param := range lambda.Params {
+				p.params[param.ID] = p.fresh("_p")
+			}
+		}
+	}
+}
+
+func (p *printer) column(c *plan.Column) string {
+	if name, ok := p.params[c.ID]; ok {
+		return name
+	}
+	for _, b := range slices.Backward(p.open) {
+		if found, ok := b.columns[c.ID]; ok {
+			return found.sql
+		}
+	}
+	p.fail(fmt.Errorf("duckprint: no relation gives the column %q", c.Name))
+	return "NULL"
+}
+
+func (p *printer) subqueryValue(e *plan.Subquery) string {
+	sql := "(" + p.query(e.Plan, nil, false) + ")"
+	switch e.Kind {
+	case plan.ExistsSubquery:
+		return "(EXISTS " + sql + ")"
+	case plan.InSubquery:
+		return "((" + strings.Join(p.exprs(e.Args), ", ") + ") IN " + sql + ")"
+	default:
+		return sql
+	}
+}
+
+func (p *printer) over(w *plan.Window) string {
+	var clauses []string
+	if len(w.PartitionBy) > 0 {
+		clauses = append(clauses, "PARTITION BY "+strings.Join(p.exprs(w.PartitionBy), ", "))
+	}
+	measured := w.Frame != nil && !w.Frame.Rows && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil)
+	var keys []orderKey
+	for _, key := range w.OrderBy {
+		sql := p.expr(key.Expr)
+		if measured {
+			sql = widened(sql, key.Expr.Type())
+		}
+		keys = append(keys, orderKey{sql: sql, direction: direction(key)})
+	}
+	if keys != nil {
+		clauses = append(clauses, "ORDER BY "+orderText(keys))
+	}
+	if w.Frame != nil {
+		unit := "RANGE"
+		if w.Frame.Rows {
+			unit = "ROWS"
+		}
+		clauses = append(clauses, unit+" BETWEEN "+p.bound(w, w.Frame.Start)+" AND "+p.bound(w, w.Frame.End))
+	}
+	return "OVER (" + strings.Join(clauses, " ") + ")"
+}
+
+// widened leaves a RANGE frame's key room for its offsets.
+func widened(sql string, t types.Type) string {
+	switch {
+	case t.IsIntegral():
+		return fn.As(sql, types.Long)
+	case t.Kind == types.KindDecimal:
+		return fn.As(sql, types.Decimal(types.MaxPrecision, t.Scale))
+	default:
+		return sql
+	}
+}
+
+var boundWords = [...]string{"UNBOUNDED PRECEDING", " PRECEDING", "CURRENT ROW", " FOLLOWING", "UNBOUNDED FOLLOWING"}
+
+func (p *printer) bound(w *plan.Window, b plan.Bound) string {
+	if b.Offset == nil {
+		return boundWords[b.Kind]
+	}
+	offset := p.expr(b.Offset)
+	if !w.Frame.Rows && w.OrderBy[0].Expr.Type().Kind != b.Offset.T.Kind {
+		switch b.Offset.T.Kind {
+		case types.KindDayTime:
+			offset = fn.Apply("to_microseconds", offset)
+		case types.KindYearMonth:
+			offset = fn.Apply("to_months", offset)
+		}
+	}
+	return offset + boundWords[b.Kind]
+}
