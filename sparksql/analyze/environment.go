@@ -31,7 +31,7 @@ type site struct {
 	timeWindows map[*syntax.Call]*plan.Column
 
 	allowAggregates, allowWindows bool
-	inAggregate bool
+	inAggregate                   bool
 }
 
 func (env environment) over(clause string, layers ...scope) site {

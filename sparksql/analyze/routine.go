@@ -30,7 +30,7 @@ func (r *resolver) hostCall(node syntax.Node, function *syntax.HostFunction, arg
 	for _, arg := range args {
 		exprs, texts = append(exprs, arg.expr), append(texts, arg.text)
 	}
-	return typed{expr: functions.Host(function, exprs, node.Range()), text: function.Name + "(" + strings.Join(texts, ", ") + ")"}
+	return typed{expr: r.apply(node, function.Name, exprs...), text: function.Name + "(" + strings.Join(texts, ", ") + ")"}
 }
 
 // callUserFunction puts the body of a SQL function in the place of its call.
@@ -42,18 +42,13 @@ func (r *resolver) callUserFunction(node *syntax.Call, function *Function, s sit
 		return r.hostCall(node, function.Host, r.exprs(node.Args, s))
 	}
 	definition := function.SQL
-	if definition.Table() {
+	if definition.Query != nil {
 		failf(node, "NOT_A_SCALAR_FUNCTION", "%s gives a table, so it belongs in FROM.", node.Name.Quoted())
 	}
 	params, args := r.parameters(node, node.Name, node.Args, definition, s)
 	var body plan.Expr
 	r.inline(node, function, func() {
-		inner := environment{}.over("the body of "+node.Name.Quoted(), params)
-		if definition.Body != nil {
-			body = r.expr(definition.Body, inner).expr
-		} else {
-			body = r.scalarSubquery(&syntax.Subquery{Span: definition.Span, Query: definition.Query}, inner).expr
-		}
+		body = r.expr(definition.Body, environment{}.over("the body of "+node.Name.Quoted(), params)).expr
 	})
 	if definition.Returns != nil && !definition.Returns.Equal(body.Type()) {
 		body = r.cast(node, body, *definition.Returns, false)
@@ -74,7 +69,7 @@ func (r *resolver) callUserFunction(node *syntax.Call, function *Function, s sit
 
 func (r *resolver) sqlTableFunction(node *syntax.TableFunction, function *Function, env environment) relation {
 	definition := function.SQL
-	if definition == nil || !definition.Table() {
+	if definition == nil || definition.Query == nil {
 		failf(node, "NOT_A_TABLE_FUNCTION", "%s gives a value, not a table.", node.Name.Quoted())
 	}
 	params, args := r.parameters(node, node.Name, node.Args, definition, env.over("the arguments of "+node.Name.Quoted()))

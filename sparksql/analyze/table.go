@@ -92,7 +92,7 @@ func (r *resolver) values(node *syntax.Values, env environment) relation {
 		if field.Type, ok = r.widestWithoutText(cells); !ok {
 			failf(node, condition+"INCOMPATIBLE_TYPES_IN_INLINE_TABLE", "Column %d of VALUES holds types that have nothing in common.", j+1)
 		}
-		for i, row := range values.Rows {
+		for _, row := range values.Rows {
 			field.NotNull = field.NotNull && !row[j].Nullable()
 			row[j] = r.coerce(row[j], field.Type)
 		}

@@ -178,7 +178,9 @@ func (p *printer) project(node *plan.Project, known facts) *block {
 }
 
 // canDropColumns reports whether a sealed block gives the same rows whatever its select list holds.
-func (b *block) canDropColumns() bool { return !b.distinct && (b.grouping != "" || b.limit != "" && !b.windowed) }
+func (b *block) canDropColumns() bool {
+	return !b.distinct && (b.grouping != "" || b.limit != "" && !b.windowed)
+}
 
 func (p *printer) distinct(node *plan.Distinct) *block {
 	b := p.relation(node.Input, nil)
