@@ -6,6 +6,7 @@ import (
 
 	"tarn/engine/exec"
 	"tarn/engine/report"
+	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -18,6 +19,8 @@ type Pipeline struct {
 	Defaults Context
 	Datasets []*Dataset
 	Flows    []*Flow
+	// Functions, which may be nil, finds the functions that the code registered. It gives nil for an unknown name.
+	Functions func(name syntax.Name) *analyze.Function
 	// Mistakes are what was wrong with the code that could not be declared. They stop an update.
 	Mistakes []error
 	Warnings []string

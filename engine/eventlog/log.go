@@ -3,11 +3,10 @@
 package eventlog
 
 import (
-	"context"
-	"database/sql"
 	"time"
 
 	"tarn/engine/report"
+	"tarn/lakehouse/sqlitedb"
 )
 
 // Migrations make the log's tables. Released ones never change.
@@ -34,17 +33,9 @@ CREATE TABLE rule_results (
 	PRIMARY KEY (result_id, position)) WITHOUT ROWID;
 `}
 
-// Database is lake.db.
-type Database interface {
-	// Reader serves queries.
-	Reader() *sql.DB
-	// Write runs one transaction.
-	Write(ctx context.Context, change func(*sql.Tx) error) error
-}
-
 // Log is the event log of one environment.
 type Log struct {
-	DB          Database
+	DB          *sqlitedb.DB
 	Environment string
 	Clock       func() time.Time
 }

@@ -28,7 +28,7 @@ func (l *Log) Latest(ctx context.Context) ([]Update, error) {
 }
 
 func (l *Log) updates(ctx context.Context, where string, args ...any) ([]Update, error) {
-	rows, err := l.DB.Reader().QueryContext(ctx, `SELECT id, pipeline, catalog_name, schema_name, user_name, state, started_at,
+	rows, err := l.DB.QueryContext(ctx, `SELECT id, pipeline, catalog_name, schema_name, user_name, state, started_at,
 		request, coalesce(summary, 'null') FROM updates WHERE environment = ? AND `+where, append([]any{l.Environment}, args...)...)
 	if err != nil {
 		return nil, fmt.Errorf("read updates: %w", err)
@@ -69,7 +69,7 @@ func (l *Log) PipelineEvents(ctx context.Context, pipeline string) ([]Event, err
 }
 
 func (l *Log) events(ctx context.Context, where string, args ...any) ([]Event, error) {
-	rows, err := l.DB.Reader().QueryContext(ctx, `SELECT at, update_id, level, event_type, message, flow_id, flow_name, dataset,
+	rows, err := l.DB.QueryContext(ctx, `SELECT at, update_id, level, event_type, message, flow_id, flow_name, dataset,
 		details, error FROM events WHERE `+where+" ORDER BY at", args...)
 	if err != nil {
 		return nil, fmt.Errorf("read events: %w", err)

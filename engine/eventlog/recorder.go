@@ -45,7 +45,7 @@ func (l *Log) Begin(ctx context.Context, update Update) (*Recorder, error) {
 
 func (l *Log) resume(ctx context.Context, update Update) (*Recorder, error) {
 	var last int64
-	err := l.DB.Reader().QueryRowContext(ctx, "SELECT coalesce(max(at), 0) FROM events WHERE environment = ? AND pipeline = ?",
+	err := l.DB.QueryRowContext(ctx, "SELECT coalesce(max(at), 0) FROM events WHERE environment = ? AND pipeline = ?",
 		l.Environment, update.Pipeline).Scan(&last)
 	return &Recorder{log: l, update: update, last: time.UnixMicro(last)}, err
 }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"errors"
 
 	"tarn/sparksql/types"
@@ -35,4 +36,17 @@ func (s *static) Close() error         { return nil }
 func (s *static) Next() bool {
 	s.read++
 	return s.read <= len(s.rows)
+}
+
+// First runs a query and gives its first row, or nil when it has none.
+func First(ctx context.Context, executor Executor, query Query) ([]value.Value, error) {
+	rows, err := executor.Query(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	var first []value.Value
+	if rows.Next() {
+		first = rows.Row()
+	}
+	return first, errors.Join(rows.Err(), rows.Close())
 }

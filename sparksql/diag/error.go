@@ -5,7 +5,6 @@ package diag
 import (
 	"errors"
 	"fmt"
-	"strings"
 )
 
 // ConditionUnsupported marks what Spark accepts and Tarn refuses by name.
@@ -45,21 +44,7 @@ func (e *Error) Suggest(name string, candidates []string) *Error {
 	return e
 }
 
-// Error gives "file:line:column: [CONDITION] message hint", leaving out the parts that are unknown.
-func (e *Error) Error() string {
-	var parts []string
-	if e.At.Known() {
-		parts = append(parts, e.At.String()+":")
-	}
-	if e.Condition != "" {
-		parts = append(parts, "["+e.Condition+"]")
-	}
-	parts = append(parts, e.Message)
-	if e.Hint != "" {
-		parts = append(parts, e.Hint)
-	}
-	return strings.Join(parts, " ")
-}
+func (e *Error) Error() string { return e.problem().String() }
 
 // Locate gives a user's error a place if it has none. Other errors pass through.
 func Locate(err error, at Range) error {

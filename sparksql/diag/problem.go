@@ -2,6 +2,8 @@ package diag
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"unicode/utf16"
 )
 
@@ -48,7 +50,27 @@ func Problems(err error) []Problem {
 		return all
 	}
 	if mistake, ok := errors.AsType[*Error](err); ok {
-		return []Problem{{Condition: mistake.Condition, Message: mistake.Message, Hint: mistake.Hint, Place: mistake.At.Place()}}
+		return []Problem{mistake.problem()}
 	}
 	return []Problem{{Message: err.Error()}}
+}
+
+// String gives "file:line:column: [CONDITION] message hint", leaving out the parts that are unknown.
+func (p Problem) String() string {
+	var parts []string
+	if p.Place != nil {
+		parts = append(parts, fmt.Sprintf("%s:%d:%d:", p.Place.Source, p.Place.Line, p.Place.Column))
+	}
+	if p.Condition != "" {
+		parts = append(parts, "["+p.Condition+"]")
+	}
+	parts = append(parts, p.Message)
+	if p.Hint != "" {
+		parts = append(parts, p.Hint)
+	}
+	return strings.Join(parts, " ")
+}
+
+func (e *Error) problem() Problem {
+	return Problem{Condition: e.Condition, Message: e.Message, Hint: e.Hint, Place: e.At.Place()}
 }
