@@ -1,0 +1,138 @@
+package hashes
+
+import (
+	"encoding/binary"
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/cespare/xxhash/v2"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+const sparkSeed = 42
+
+func checkHashable(c *fn.Call) error {
+	for i := range c.Args {
+		if c.Arg(i).Contains(types.KindMap) {
+			return c.Mismatch("HASH_MAP_TYPE", "a map has no hash, since equal maps may differ in order")
+		}
+		if c.Arg(i).Contains(types.KindVariant) {
+			return c.Mismatch("HASH_VARIANT_TYPE", "a variant has no hash")
+		}
+	}
+	return nil
+}
+
+// mixer hashes bytes. Each value's hash is the seed of the next.
+type mixer func(data []byte, seed int64) int64
+
+func (m mixer) row(c *fn.Call, args []value.Value) (value.Value, error) {
+	seed := int64(sparkSeed)
+	for i, arg := range args {
+		seed = m.value(arg, c.Arg(i), seed)
+	}
+	return seed, nil
+}
+
+func (m mixer) word(n uint32, seed int64) int64 { return m(binary.LittleEndian.AppendUint32(nil, n), seed) }
+func (m mixer) long(n uint64, seed int64) int64 { return m(binary.LittleEndian.AppendUint64(nil, n), seed) }
+
+// The bits that Java gives every NaN.
+const (
+	floatNaN  = 0x7fc00000
+	doubleNaN = 0x7ff8000000000000
+)
+
+// longestLongDecimal is the precision up to which Spark holds a decimal in a long.
+const longestLongDecimal = 18
+
+func (m mixer) value(v value.Value, t types.Type, seed int64) int64 {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return m.word(1, seed)
+		}
+		return m.word(0, seed)
+	case int64:
+		if t.Kind == types.KindLong || t.Kind == types.KindDayTime {
+			return m.long(uint64(v), seed)
+		}
+		return m.word(uint32(v), seed)
+	case float32:
+		if math.IsNaN(float64(v)) {
+			return m.word(floatNaN, seed)
+		}
+		return m.word(math.Float32bits(v+0), seed)
+	case float64:
+		if math.IsNaN(v) {
+			return m.long(doubleNaN, seed)
+		}
+		return m.long(math.Float64bits(v+0), seed)
+	case value.Decimal:
+		if t.Precision <= longestLongDecimal {
+			return m.long(uint64(v.Unscaled.Int64()), seed)
+		}
+		return m(twosComplement(v.Unscaled), seed)
+	case string:
+		return m([]byte(v), seed)
+	case []byte:
+		return m(v, seed)
+	case value.Date:
+		return m.word(uint32(v), seed)
+	case value.Timestamp:
+		return m.long(uint64(v), seed)
+	case value.Interval:
+		return m.word(uint32(v.Months), m.word(uint32(v.Days), m.long(uint64(v.Micros), seed)))
+	case []value.Value:
+		for i, element := range v {
+			if t.Kind == types.KindArray {
+				seed = m.value(element, *t.Elem, seed)
+			} else {
+				seed = m.value(element, t.Fields[i].Type, seed)
+			}
+		}
+	}
+	return seed
+}
+
+// twosComplement is Java's BigInteger.toByteArray.
+func twosComplement(n *big.Int) []byte {
+	if n.Sign() >= 0 {
+		return n.FillBytes(make([]byte, n.BitLen()/8+1))
+	}
+	data := twosComplement(new(big.Int).Not(n))
+	for i := range data {
+		data[i] = ^data[i]
+	}
+	return data
+}
+
+func xxHash(data []byte, seed int64) int64 {
+	var digest xxhash.Digest
+	digest.ResetWithSeed(uint64(seed))
+	_, _ = digest.Write(data)
+	return int64(digest.Sum64())
+}
+
+// murmur3 is Spark's variant of MurmurHash3, which mixes each trailing byte as a whole signed word.
+func murmur3(data []byte, seed int64) int64 {
+	h, length := uint32(seed), uint32(len(data))
+	mix := func(word uint32) {
+		h ^= bits.RotateLeft32(word*0xcc9e2d51, 15) * 0x1b873593
+		h = bits.RotateLeft32(h, 13)*5 + 0xe6546b64
+	}
+	for ; len(data) >= 4; data = data[4:] {
+		mix(binary.LittleEndian.Uint32(data))
+	}
+	for _, b := range data {
+		mix(uint32(int8(b)))
+	}
+	h ^= length
+	h = (h ^ h>>16) * 0x85ebca6b
+	h = (h ^ h>>13) * 0xc2b2ae35
+	return int64(int32(h ^ h>>16))
+}
