@@ -21,6 +21,8 @@ type GoFunc struct {
 	Volatile bool
 	// Eval is given NULL arguments too. It is safe for concurrent use and does not keep args.
 	Eval func(args []value.Value) (value.Value, error)
+	// Batch, if set, is used instead of Eval. It gives a result for each row of arguments.
+	Batch func(rows [][]value.Value) ([]value.Value, error)
 }
 
 // Output gathers what the printing of one query needs.

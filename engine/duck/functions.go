@@ -1,0 +1,40 @@
+package duck
+
+import (
+	"context"
+
+	"tarn/engine/duck/native"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/value"
+)
+
+// nativeFunctions makes the Go functions of a printed query callable from DuckDB.
+func nativeFunctions(needed []fn.GoFunc) []native.Function {
+	functions := make([]native.Function, len(needed))
+	for i, f := range needed {
+		functions[i] = native.Function{Name: f.Name, Result: fn.TypeName(f.Result), Volatile: f.Volatile, Call: overRows(f)}
+		for _, arg := range f.Args {
+			functions[i].Args = append(functions[i].Args, fn.TypeName(arg))
+		}
+	}
+	return functions
+}
+
+func overRows(f fn.GoFunc) func(context.Context, [][]value.Value) ([]value.Value, error) {
+	return func(ctx context.Context, rows [][]value.Value) ([]value.Value, error) {
+		if f.Batch != nil {
+			return f.Batch(rows)
+		}
+		results := make([]value.Value, len(rows))
+		for i, row := range rows {
+			err := ctx.Err()
+			if err == nil {
+				results[i], err = f.Eval(row)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return results, nil
+	}
+}
