@@ -1,0 +1,179 @@
+// Package collections holds the functions of arrays, maps and structs, those that take lambdas, and stack.
+package collections
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// mostElements bounds an array that a function makes from a count, since arrays lie outside the memory limit.
+const mostElements = 100_000_000
+
+// Arrays lists the functions of arrays.
+func Arrays() []fn.Entry {
+	const element = "array array, element any"
+	return slices.Concat([]fn.Entry{
+		{Name: "array", Takes: "expr T...", Returns: "array<T>", Nulls: fn.Never, SQL: "[$*]", Go: gather},
+		{Name: "size cardinality", Takes: "expr array|map", Returns: "int", Nulls: fn.Handles, Print: printSize},
+		{Name: "array_size", Takes: "expr array", Returns: "int", Nulls: fn.Total, SQL: "len($1)"},
+		{Name: "array_contains", Takes: "array any, value any", Returns: "boolean", Resolve: resolveContains,
+			SQL: "CASE WHEN list_contains($*) THEN true WHEN NOT " + hasNull("$1") + " THEN list_contains($*) END"},
+		{Name: "array_position", Takes: element, Returns: "bigint", Nulls: fn.Total, Resolve: fitElement(1, tightest),
+			SQL: unlessNull("coalesce(list_position($*), 0)", "$1", "$2")},
+		{Name: "array_remove", Takes: element, Returns: "$1", Nulls: fn.Total, Resolve: fitElement(1, tightest), Go: remove},
+		{Name: "array_append", Takes: element, Returns: "$1", Nulls: fn.Handles, Resolve: fitElement(1, tightest), SQL: "$1 || [$2]"},
+		{Name: "array_prepend", Takes: element, Returns: "$1", Nulls: fn.Handles, Resolve: fitElement(1, tightest), SQL: "[$2] || $1"},
+		{Name: "array_insert", Takes: "array array, pos int, element any", Returns: "$1", Nulls: fn.Handles,
+			Resolve: fitElement(2, types.WiderWithoutStrings), Go: insert},
+		{Name: "array_compact", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_filter($1, lambda _e: _e IS NOT NULL)"},
+		{Name: "array_repeat", Takes: "element any, count int", Returns: "array<$1>", Nulls: fn.Handles,
+			SQL: "CASE WHEN $2 > " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE repeat([$1], $2) END"},
+		{Name: "array_join", Takes: "array array<string>, delimiter string, nullReplacement string?", Returns: "string",
+			Nulls: fn.Total, Go: join},
+		{Name: "array_min array_max", Takes: "array array", Resolve: resolveExtreme, Print: printExtreme, Go: extreme},
+		{Name: "sort_array", Takes: "array array, ascendingOrder boolean = true", Returns: "$1", Nulls: fn.Total,
+			Resolve: requireOrder, Print: printSort, Go: sortArray},
+		{Name: "reverse", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_reverse($1)"},
+		{Name: "shuffle", Takes: "array array", Returns: "$1", Nulls: fn.Total, Volatile: true, Go: shuffle},
+		{Name: "slice", Takes: "x array, start int, length int", Returns: "$1", Nulls: fn.Total, Go: slice},
+		{Name: "flatten", Takes: "arrayOfArrays array", Resolve: resolveFlatten,
+			SQL: "CASE WHEN NOT " + hasNull("$1") + " THEN flatten($1) END"},
+		{Name: "arrays_zip", Takes: "a array...", Nulls: fn.Total, Resolve: resolveZip, Go: zip},
+	}, accessEntries(), setEntries(), sequenceEntries())
+}
+
+var tooMany = fn.Raise("COLLECTION_SIZE_LIMIT_EXCEEDED.FUNCTION", "An array may have at most "+strconv.Itoa(mostElements)+" elements.")
+
+func hasNull(list string) string { return "(list_position(" + list + ", NULL) IS NOT NULL)" }
+
+// unlessNull gives NULL when any of the operands is.
+func unlessNull(sql string, operands ...string) string {
+	return "CASE WHEN " + strings.Join(operands, " IS NOT NULL AND ") + " IS NOT NULL THEN " + sql + " END"
+}
+
+func gather(_ *fn.Call, args []value.Value) (value.Value, error) {
+	return append([]value.Value{}, args...), nil
+}
+
+func printSize(p *fn.Printing) string {
+	size := "len($1)"
+	if p.Arg(0).Kind == types.KindMap {
+		size = "cardinality($1)"
+	}
+	if p.Legacy && !strings.EqualFold(p.Settings.Conf["spark.sql.legacy.sizeOfNull"], "false") {
+		size = "coalesce(CAST(" + size + " AS INTEGER), -1)"
+	}
+	return p.Expand(size)
+}
+
+// widening finds the type in which an element and a value meet.
+type widening func(legacy bool, a, b types.Type) (types.Type, bool)
+
+// tightest makes up no new decimal type.
+func tightest(legacy bool, a, b types.Type) (types.Type, bool) {
+	wider, ok := types.WiderWithoutStrings(legacy, a, b)
+	if a.Kind == types.KindDecimal || b.Kind == types.KindDecimal {
+		ok = ok && (a.Equal(b) || a.Kind != b.Kind && wider.Kind == types.KindDecimal && (wider.Equal(a) || wider.Equal(b)))
+	}
+	return wider, ok
+}
+
+// fitElement gives the array that is the first argument, and the value at a position, one element type.
+func fitElement(position int, widen widening) func(*fn.Call) error {
+	return func(c *fn.Call) error {
+		common, ok := widen(c.Legacy, *c.Arg(0).Elem, c.Arg(position))
+		if !ok {
+			return c.Mismatch("ARRAY_FUNCTION_DIFF_TYPES", "%s cannot hold %s", c.Arg(0).Quoted(), c.Arg(position).Quoted())
+		}
+		c.CastArg(0, types.Array(common))
+		c.CastArg(position, common)
+		if c.T.Kind == types.KindArray {
+			c.T = c.Arg(0)
+		}
+		if c.Entry.Nulls == fn.Handles {
+			return nil
+		}
+		return requireOrder(c)
+	}
+}
+
+func refuseVoid(c *fn.Call) error {
+	if c.Arg(0).Kind == types.KindNull || c.Arg(1).Kind == types.KindNull {
+		return c.Mismatch("NULL_TYPE", "an argument cannot be a NULL with no type")
+	}
+	return nil
+}
+
+func resolveContains(c *fn.Call) error {
+	if err := refuseVoid(c); err != nil {
+		return err
+	}
+	if c.Arg(0).Kind != types.KindArray {
+		return c.WrongType(0, "ARRAY")
+	}
+	return fitElement(1, types.WiderWithoutStrings)(c)
+}
+
+func requireOrder(c *fn.Call) error {
+	if !c.Arg(0).Orderable() {
+		return c.Mismatch("INVALID_ORDERING_TYPE", "the elements of %s cannot be compared", c.Arg(0).Quoted())
+	}
+	return nil
+}
+
+func resolveExtreme(c *fn.Call) error {
+	c.T = *c.Arg(0).Elem
+	return requireOrder(c)
+}
+
+// printExtreme and printSort leave nested elements to Go, because DuckDB puts the NULLs within them last.
+func printExtreme(p *fn.Printing) string {
+	if p.T.IsNested() {
+		return p.Expand("$go")
+	}
+	return p.Expand("list" + strings.TrimPrefix(p.Name, "array") + "($1)")
+}
+
+func printSort(p *fn.Printing) string {
+	switch ascending, _ := p.Constant(1); {
+	case ascending == nil || p.T.Elem.IsNested() || p.T.Elem.IsFloating():
+		return p.Expand("$go")
+	case ascending == true:
+		return p.Expand("list_sort($1, 'ASC', 'NULLS FIRST')")
+	default:
+		return p.Expand("list_sort($1, 'DESC', 'NULLS LAST')")
+	}
+}
+
+func resolveFlatten(c *fn.Call) error {
+	if c.T = *c.Arg(0).Elem; c.T.Kind != types.KindArray {
+		return c.WrongType(0, "an ARRAY of ARRAY")
+	}
+	return nil
+}
+
+// resolveZip names each field for the column or field that it comes from, and otherwise for its position.
+func resolveZip(c *fn.Call) error {
+	fields := make(types.Schema, len(c.Args))
+	for i, arg := range c.Args {
+		fields[i] = types.Field{Name: strconv.Itoa(i), Type: *c.Arg(i).Elem}
+		switch arg := arg.(type) {
+		case *plan.Column:
+			fields[i].Name = arg.Name
+		case *plan.Field:
+			fields[i].Name = arg.Arg.Type().Fields[arg.Index].Name
+		case *plan.Call:
+			if arg.Name == arrayField {
+				fields[i].Name = fn.Of(arg).State.(string)
+			}
+		}
+	}
+	c.T = types.Array(types.Struct(fields...))
+	return nil
+}

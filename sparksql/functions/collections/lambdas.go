@@ -1,0 +1,193 @@
+package collections
+
+import (
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// Lambdas lists the functions that take a lambda.
+func Lambdas() []fn.Entry {
+	const overArray, overMap = "expr array, func lambda", "expr map, func lambda"
+	return append([]fn.Entry{
+		{Name: "transform", Takes: overArray, Returns: "array<$2>", Lambda: elementAndIndex, Print: printIndexed("list_transform")},
+		{Name: "filter", Takes: overArray, Returns: "$1", Lambda: elementAndIndex, Resolve: requirePredicate,
+			Print: printIndexed("list_filter")},
+		{Name: "exists", Takes: overArray, Returns: "boolean", Lambda: elementOnly, Resolve: requirePredicate, Print: printQuantifier("true")},
+		{Name: "forall", Takes: overArray, Returns: "boolean", Lambda: elementOnly, Resolve: requirePredicate, Print: printQuantifier("false")},
+		{Name: "aggregate reduce", Takes: "expr array, start any, merge lambda, finish lambda?", Nulls: fn.Handles,
+			Lambda: accumulatorParams, Resolve: resolveAggregate, Print: printAggregate},
+		{Name: "zip_with", Takes: "left array, right array, func lambda", Returns: "array<$3>", Lambda: zipParams, Print: printZipWith},
+		{Name: "map_filter", Takes: overMap, Returns: "$1", Lambda: keyAndValue, Resolve: requirePredicate,
+			Print: overEntries("list_filter", func(result, _, _ string) string { return result })},
+		{Name: "transform_keys", Takes: overMap, Lambda: keyAndValue,
+			Resolve: func(c *fn.Call) error { return returnMap(c, c.Arg(1), *c.Arg(0).Elem) },
+			Print:   overEntries("list_transform", func(result, _, element string) string { return pair(result, element) })},
+		{Name: "transform_values", Takes: overMap, Lambda: keyAndValue,
+			Resolve: func(c *fn.Call) error { return returnMap(c, *c.Arg(0).Key, c.Arg(1)) },
+			Print:   overEntries("list_transform", func(result, key, _ string) string { return pair(key, result) })},
+		{Name: "map_zip_with", Takes: "map1 map, map2 map, function lambda", Lambda: mapZipParams, Resolve: resolveMapZip, Print: printMapZip},
+	}, sortEntries()...)
+}
+
+// collection returns the type of an argument that comes before the lambda, which must be an array or a map.
+func collection(args []plan.Expr, i int, kind types.Kind) (types.Type, error) {
+	switch {
+	case i >= len(args) || args[i] == nil:
+	case args[i].Type().Kind == kind:
+		return args[i].Type(), nil
+	case args[i].Type().Kind == types.KindNull:
+		return types.Type{Kind: kind, Key: &types.Null, Elem: &types.Null}, nil
+	}
+	wanted := map[types.Kind]string{types.KindArray: "an ARRAY", types.KindMap: "a MAP"}[kind]
+	return types.Map(types.Null, types.Null), fn.Fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "Argument %d must be %s.", i+1, wanted)
+}
+
+func elementOnly(args []plan.Expr, _, _ int) ([]types.Type, error) {
+	array, err := collection(args, 0, types.KindArray)
+	return []types.Type{*array.Elem}, err
+}
+
+func elementAndIndex(args []plan.Expr, index, arity int) ([]types.Type, error) {
+	params, err := elementOnly(args, index, arity)
+	if arity == 2 {
+		params = append(params, types.Int)
+	}
+	return params, err
+}
+
+func keyAndValue(args []plan.Expr, _, _ int) ([]types.Type, error) {
+	m, err := collection(args, 0, types.KindMap)
+	return []types.Type{*m.Key, *m.Elem}, err
+}
+
+func zipParams(args []plan.Expr, _, _ int) ([]types.Type, error) {
+	left, err := collection(args, 0, types.KindArray)
+	if err != nil {
+		return nil, err
+	}
+	right, err := collection(args, 1, types.KindArray)
+	return []types.Type{*left.Elem, *right.Elem}, err
+}
+
+func mapZipParams(args []plan.Expr, _, _ int) ([]types.Type, error) {
+	left, err := collection(args, 0, types.KindMap)
+	if err != nil {
+		return nil, err
+	}
+	right, err := collection(args, 1, types.KindMap)
+	key, ok := types.WiderWithoutStrings(false, *left.Key, *right.Key)
+	if !ok {
+		err = fn.Fail("DATATYPE_MISMATCH.MAP_ZIP_WITH_DIFF_TYPES", "The maps have keys of %s and %s.", left.Key.Quoted(), right.Key.Quoted())
+	}
+	return []types.Type{key, *left.Elem, *right.Elem}, err
+}
+
+func accumulatorParams(args []plan.Expr, index, _ int) ([]types.Type, error) {
+	array, err := collection(args, 0, types.KindArray)
+	switch {
+	case index < 2 || args[1] == nil:
+		return nil, fn.Fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "An array and a start must come before the lambda.")
+	case index == 2:
+		return []types.Type{args[1].Type(), *array.Elem}, err
+	default:
+		return []types.Type{args[1].Type()}, err
+	}
+}
+
+func requirePredicate(c *fn.Call) error {
+	if kind := c.Arg(1).Kind; kind != types.KindBoolean && kind != types.KindNull && (kind != types.KindString || c.Legacy) {
+		return c.WrongType(1, "a lambda that gives BOOLEAN")
+	}
+	c.CastArg(1, types.Boolean)
+	return nil
+}
+
+// printIndexed counts the index from 0, where DuckDB counts from 1.
+func printIndexed(function string) func(*fn.Printing) string {
+	return func(p *fn.Printing) string {
+		if len(p.Args[1].(*plan.Lambda).Params) == 1 {
+			return fn.Apply(function, p.All()...)
+		}
+		element, index := p.Out.Variable(), p.Out.Variable()
+		return fn.Apply(function, p.SQL(0), "lambda "+element+", "+index+": "+p.Invoke(1, element, fn.As(index+" - 1", types.Int)))
+	}
+}
+
+// printQuantifier gives the decisive answer if any element does, else NULL if any gives NULL.
+func printQuantifier(decisive string) func(*fn.Printing) string {
+	return func(p *fn.Printing) string {
+		sql := "CASE WHEN list_contains($1, " + decisive + ") THEN " + decisive +
+			" WHEN $1 IS NOT NULL AND NOT " + hasNull("$1") + " THEN NOT " + decisive + " END"
+		return p.Out.Template(sql, fn.Apply("list_transform", p.All()...))
+	}
+}
+
+// sameShape is Equal, but for the names of fields.
+func sameShape(a, b types.Type) bool {
+	switch {
+	case a.Kind != b.Kind || len(a.Fields) != len(b.Fields):
+		return false
+	case !a.IsNested():
+		return a.Equal(b)
+	}
+	for i := range a.Fields {
+		if !sameShape(a.Fields[i].Type, b.Fields[i].Type) {
+			return false
+		}
+	}
+	return (a.Elem == nil || sameShape(*a.Elem, *b.Elem)) && (a.Key == nil || sameShape(*a.Key, *b.Key))
+}
+
+func resolveAggregate(c *fn.Call) error {
+	if !sameShape(c.Arg(1), c.Arg(2)) {
+		return c.WrongType(2, "a lambda that gives "+c.Arg(1).Quoted()+", the type of the start")
+	}
+	c.CastArg(2, c.Arg(1))
+	if len(c.Args) == 3 {
+		same := plan.NewColumn(types.Field{Name: "id", Type: c.Arg(1)})
+		c.Args = append(c.Args, &plan.Lambda{Params: []*plan.Column{same}, Body: same})
+	}
+	c.T = c.Arg(3)
+	return nil
+}
+
+// printAggregate gives the accumulator and the elements one type, a pair of both, so that DuckDB casts neither.
+func printAggregate(p *fn.Printing) string {
+	noState, noElement := fn.As("NULL", p.Arg(1)), fn.As("NULL", *p.Arg(0).Elem)
+	before, next := p.Out.Variable(), p.Out.Variable()
+	merged := p.Invoke(2, fn.FieldOf(before, 0), fn.FieldOf(next, 1))
+	reduced := fn.Apply("list_reduce", "list_transform($1, lambda _e: "+pair(noState, "_e")+")",
+		"lambda "+before+", "+next+": "+pair(merged, noElement), pair("$2", noElement))
+	return p.Expand(unlessNull(p.Invoke(3, fn.FieldOf(reduced, 0)), "$1"))
+}
+
+func printZipWith(p *fn.Printing) string {
+	both := p.Out.Variable()
+	zipped := "list_transform(list_zip($1, $2), lambda " + both + ": " + p.Invoke(2, both+"[1]", both+"[2]") + ")"
+	return p.Expand(unlessNull(zipped, "$1", "$2"))
+}
+
+// overEntries applies a function of lists to a map's entries. Body is given the lambda's result and its parameters.
+func overEntries(function string, body func(result, key, element string) string) func(*fn.Printing) string {
+	return func(p *fn.Printing) string {
+		entry := p.Out.Variable()
+		key, element := fn.FieldOf(entry, 0), fn.FieldOf(entry, 1)
+		return build(p, fn.Apply(function, fn.Apply("map_entries", p.SQL(0)), "lambda "+entry+": "+body(p.Invoke(1, key, element), key, element)))
+	}
+}
+
+func resolveMapZip(c *fn.Call) error {
+	key := c.Args[2].(*plan.Lambda).Params[0].T
+	for i := range 2 {
+		c.CastArg(i, types.Map(key, *c.Arg(i).Elem))
+	}
+	return returnMap(c, key, c.Arg(2))
+}
+
+func printMapZip(p *fn.Printing) string {
+	listed, key := types.Array(*p.T.Key), p.Out.Variable()
+	keys := p.Helper("keys", union, []types.Type{listed, listed}, listed, "map_keys($1)", "map_keys($2)")
+	result := p.Invoke(2, key, "map_extract_value($1, "+key+")", "map_extract_value($2, "+key+")")
+	return p.Expand(build(p, "list_transform("+keys+", lambda "+key+": "+pair(key, result)+")"))
+}

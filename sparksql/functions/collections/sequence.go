@@ -1,0 +1,117 @@
+package collections
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// sequenceEntries have no Go of their own, so that a long sequence is never folded into a constant.
+func sequenceEntries() []fn.Entry {
+	return []fn.Entry{
+		{Name: "sequence", Takes: "start any, stop any, step any?", Nulls: fn.Total, Resolve: resolveSequence, Print: printSequence},
+	}
+}
+
+func resolveSequence(c *fn.Call) error {
+	positions := []int{0, 1}
+	stepsInTime := len(c.Args) == 3 && (c.Arg(2).IsInterval() || c.Arg(2).Kind == types.KindCalendarInterval)
+	if len(c.Args) == 3 && !stepsInTime {
+		positions = append(positions, 2)
+	}
+	element, err := c.Unify(positions...)
+	if err != nil || !(element.IsIntegral() && !stepsInTime || element.IsDatetime() && len(positions) == 2) {
+		return c.Mismatch("SEQUENCE_WRONG_INPUT_TYPES", "it takes integers, or dates or timestamps with an interval as the step")
+	}
+	c.T = types.Array(element)
+	return nil
+}
+
+const wrongWay = "A sequence cannot go from its start to its stop by that step."
+
+func printSequence(p *fn.Printing) string {
+	if p.T.Elem.IsDatetime() {
+		argTypes := make([]types.Type, len(p.Args))
+		for i := range argTypes {
+			argTypes[i] = p.Arg(i)
+		}
+		return p.Helper("time", timeSequence, argTypes, p.T, p.All()...)
+	}
+	step := "(CASE WHEN $1 <= $2 THEN 1 ELSE -1 END)"
+	if len(p.Args) == 3 {
+		step = "$3"
+	}
+	span := "(CAST($2 AS HUGEINT) - $1)"
+	return p.Expand("CASE WHEN $1 = $2 AND " + step + " IS NOT NULL THEN [$1]" +
+		" WHEN sign(" + span + ") <> sign(" + step + ") THEN " + fn.Raise("INVALID_PARAMETER_VALUE.STEP", wrongWay) +
+		" WHEN " + span + " // " + step + " >= " + strconv.Itoa(mostElements) + " THEN " + tooMany +
+		" ELSE generate_series($1, $2, " + step + ") END")
+}
+
+const microsPerDay = int64(24 * time.Hour / time.Microsecond)
+
+func stepOf(c *fn.Call, args []value.Value) value.Interval {
+	switch {
+	case len(args) < 3 && value.Compare(args[0], args[1]) > 0:
+		return value.Interval{Days: -1}
+	case len(args) < 3:
+		return value.Interval{Days: 1}
+	case c.Arg(2).Kind == types.KindYearMonth:
+		return value.Interval{Months: int32(args[2].(int64))}
+	case c.Arg(2).Kind == types.KindDayTime:
+		return value.Interval{Days: int32(args[2].(int64) / microsPerDay), Micros: args[2].(int64) % microsPerDay}
+	default:
+		return args[2].(value.Interval)
+	}
+}
+
+func microsOf(v value.Value) int64 {
+	if day, ok := v.(value.Date); ok {
+		return int64(day) * microsPerDay
+	}
+	return int64(v.(value.Timestamp))
+}
+
+// timeSequence adds multiples of the step to the start, so that a month's end is not worn down along the way.
+func timeSequence(c *fn.Call, args []value.Value) (value.Value, error) {
+	step, zone, dates := stepOf(c, args), time.UTC, c.T.Elem.Kind == types.KindDate
+	if c.T.Elem.Kind == types.KindTimestamp {
+		zone = c.Zone()
+	}
+	start, stop := time.UnixMicro(microsOf(args[0])).In(zone), microsOf(args[1])
+	direction := cmp.Compare((float64(step.Months)*28+float64(step.Days))*float64(microsPerDay)+float64(step.Micros), 0)
+	switch way := cmp.Compare(stop, start.UnixMicro()); {
+	case dates && step.Months == 0 && step.Days == 0:
+		return nil, fn.Fail("INVALID_PARAMETER_VALUE.STEP", "The step of a sequence of dates must be at least a day.")
+	case way == 0:
+		return []value.Value{args[0]}, nil
+	case way != direction:
+		return nil, fn.Fail("INVALID_PARAMETER_VALUE.STEP", wrongWay)
+	}
+	var elements []value.Value
+	for i := range mostGoElements {
+		at := addDays(start, i*int(step.Months), i*int(step.Days)).UnixMicro() + int64(i)*step.Micros
+		switch {
+		case cmp.Compare(at, stop) == direction:
+			return elements, nil
+		case dates:
+			elements = append(elements, value.Date((at-(at%microsPerDay+microsPerDay)%microsPerDay)/microsPerDay))
+		default:
+			elements = append(elements, value.Timestamp(at))
+		}
+	}
+	return nil, tooManyForGo()
+}
+
+// addDays keeps the time on the wall. A day that the month lacks becomes its last.
+func addDays(t time.Time, months, days int) time.Time {
+	if months == 0 && days == 0 {
+		return t
+	}
+	last := time.Date(t.Year(), t.Month()+time.Month(months)+1, 0, 0, 0, 0, 0, time.UTC)
+	return t.AddDate(0, months, min(t.Day(), last.Day())-t.Day()+days)
+}
