@@ -193,6 +193,7 @@ func TestDuckDBsErrorsGetSparksConditions(t *testing.T) {
 		"300::TINYINT":                        "CAST_OVERFLOW",
 		"300.5::TINYINT":                      "CAST_OVERFLOW",
 		"'x'::INT":                            "CAST_INVALID_INPUT",
+		"1 % 0":                               "REMAINDER_BY_ZERO",
 		"1 // 0":                              "DIVIDE_BY_ZERO",
 		"(FROM range(2))":                     "SCALAR_SUBQUERY_TOO_MANY_ROWS",
 		"map([1, 1], [1, 2])":                 "DUPLICATED_MAP_KEY",

@@ -45,7 +45,7 @@ func printStatement(query exec.Query, names []string) (native.Statement, error) 
 	if err != nil {
 		return native.Statement{}, err
 	}
-	return native.Statement{SQL: printed.SQL, Progress: query.Progress}, nil
+	return native.Statement{SQL: printed.SQL, Functions: nativeFunctions(printed.Functions), Progress: query.Progress}, nil
 }
 
 // collect runs a statement whose result is small, such as a COPY.

@@ -30,7 +30,7 @@ func (r *resolver) hostCall(node syntax.Node, function *syntax.HostFunction, arg
 	for _, arg := range args {
 		exprs, texts = append(exprs, arg.expr), append(texts, arg.text)
 	}
-	return typed{expr: r.apply(node, function.Name, exprs...), text: function.Name + "(" + strings.Join(texts, ", ") + ")"}
+	return typed{expr: functions.Host(function, exprs, node.Range()), text: function.Name + "(" + strings.Join(texts, ", ") + ")"}
 }
 
 // callUserFunction puts the body of a SQL function in the place of its call.

@@ -69,7 +69,9 @@ func unquote(pattern string) []rune {
 	}
 }
 
-func (p *parser) fail(reason string) { panic(syntaxError{fmt.Errorf("%s near index %d", reason, p.at)}) }
+func (p *parser) fail(reason string) {
+	panic(syntaxError{fmt.Errorf("%s near index %d", reason, p.at)})
+}
 
 func (p *parser) descend() (ascend func()) {
 	if p.depth++; p.depth > maxDepth {

@@ -75,7 +75,9 @@ func build(p *fn.Printing, pairs string) string {
 	}, []types.Type{listed}, p.T, renamed)
 }
 
-func pair(key, element string) string { return "struct_pack(key := " + key + ", value := " + element + ")" }
+func pair(key, element string) string {
+	return "struct_pack(key := " + key + ", value := " + element + ")"
+}
 
 func mapOf(c *fn.Call, pairs []value.Value) (value.Value, error) {
 	entries, positions := []value.Entry{}, map[any]int{}

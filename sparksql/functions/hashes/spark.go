@@ -38,8 +38,12 @@ func (m mixer) row(c *fn.Call, args []value.Value) (value.Value, error) {
 	return seed, nil
 }
 
-func (m mixer) word(n uint32, seed int64) int64 { return m(binary.LittleEndian.AppendUint32(nil, n), seed) }
-func (m mixer) long(n uint64, seed int64) int64 { return m(binary.LittleEndian.AppendUint64(nil, n), seed) }
+func (m mixer) word(n uint32, seed int64) int64 {
+	return m(binary.LittleEndian.AppendUint32(nil, n), seed)
+}
+func (m mixer) long(n uint64, seed int64) int64 {
+	return m(binary.LittleEndian.AppendUint64(nil, n), seed)
+}
 
 // The bits that Java gives every NaN.
 const (

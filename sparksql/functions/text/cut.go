@@ -52,7 +52,9 @@ func trimEntries(name, side string, trim func(s, chars string) string) []fn.Entr
 		{Name: name, Takes: "str string", Returns: "string", Nulls: fn.Total, SQL: name + "($1, ' ')",
 			Go: unary(func(s string) string { return trim(s, " ") })},
 		{Name: name, Takes: "trimStr string, str string", Returns: "string", Nulls: fn.Total, SQL: name + "($2, $1)",
-			Label: func(_ *fn.Call, args []string) string { return "TRIM(" + side + " " + args[0] + " FROM " + args[1] + ")" }},
+			Label: func(_ *fn.Call, args []string) string {
+				return "TRIM(" + side + " " + args[0] + " FROM " + args[1] + ")"
+			}},
 	}
 }
 
