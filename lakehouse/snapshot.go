@@ -148,6 +148,10 @@ func (s *snapshotDraft) carryOver(ctx context.Context) error {
 		}
 		leaving := without(files, staying)
 		s.removed = append(s.removed, leaving...)
+		// Readers cannot evaluate a spec whose columns a replacement dropped, even for files that are only listed as gone.
+		if len(staying) == 0 && int(manifest.PartitionSpecID()) != s.next.meta.DefaultSpecID {
+			continue
+		}
 		rewritten := s.manifest(kindOf(manifest))
 		rewritten.existing = append(rewritten.existing, staying...)
 		rewritten.deleted = append(rewritten.deleted, leaving...)

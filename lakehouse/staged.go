@@ -230,3 +230,18 @@ func encodeBound(fieldType iceberg.Type, value any) []byte {
 		return nil
 	}
 }
+
+// HasNulls reports whether a column of a primitive type is NULL in some row.
+func (s Staged) HasNulls(fieldID int) bool {
+	for i := range s.footer.Schema.NumColumns() {
+		if int(s.footer.Schema.Column(i).SchemaNode().FieldID()) != fieldID {
+			continue
+		}
+		for _, group := range s.footer.RowGroups {
+			if stats := group.Columns[i].MetaData.Statistics; stats != nil && stats.GetNullCount() > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -14,18 +14,19 @@ import (
 // Query implements exec.Executor. DuckDB works a few megabytes ahead of the reader, so an error in the data may
 // come from Query or from the rows.
 func (e *Engine) Query(ctx context.Context, query exec.Query) (exec.Rows, error) {
-	statement, err := printStatement(query, nil)
+	statement, release, err := printStatement(ctx, query, nil)
 	if err != nil {
 		return nil, err
 	}
 	source, err := e.database.Run(ctx, statement)
 	if err != nil {
+		release()
 		return nil, translate(err)
 	}
-	result := &rows{source: source, schema: types.Schema{}}
+	result := &rows{source: source, schema: types.Schema{}, release: release}
 	for i, column := range query.Plan.Output() {
 		if !source.Layouts()[i].Holds(column.T) {
-			source.Close()
+			_ = result.Close()
 			return nil, fmt.Errorf("internal error: the column %s was not computed as %s", column.Name, column.T)
 		}
 		result.schema = append(result.schema, column.Field())
@@ -34,18 +35,25 @@ func (e *Engine) Query(ctx context.Context, query exec.Query) (exec.Rows, error)
 }
 
 // SQL returns the text that a query runs as.
-func SQL(query exec.Query) (string, error) {
-	statement, err := printStatement(query, nil)
-	return statement.SQL, err
+func SQL(ctx context.Context, query exec.Query) (string, error) {
+	statement, release, err := printStatement(ctx, query, nil)
+	if err != nil {
+		return "", err
+	}
+	release()
+	return statement.SQL, nil
 }
 
 // printStatement prints a query as a SELECT, which the caller may wrap. The names, if given, name its columns.
-func printStatement(query exec.Query, names []string) (native.Statement, error) {
-	printed, err := duckprint.Print(query.Plan, duckprint.Options{Settings: query.Settings, Scan: scanSQL, Names: names})
+// The files that it reads stay in place until release is called.
+func printStatement(ctx context.Context, query exec.Query, names []string) (_ native.Statement, release func(), _ error) {
+	leaves := &leaves{ctx: ctx}
+	printed, err := duckprint.Print(query.Plan, duckprint.Options{Settings: query.Settings, Scan: leaves.scanSQL, Names: names})
 	if err != nil {
-		return native.Statement{}, err
+		leaves.release()
+		return native.Statement{}, nil, err
 	}
-	return native.Statement{SQL: printed.SQL, Functions: nativeFunctions(printed.Functions), Progress: query.Progress}, nil
+	return native.Statement{SQL: printed.SQL, Functions: nativeFunctions(printed.Functions), Progress: query.Progress}, leaves.release, nil
 }
 
 // collect runs a statement whose result is small, such as a COPY.
@@ -63,6 +71,8 @@ type rows struct {
 	// chunk starts with the current row.
 	chunk [][]value.Value
 	err   error
+	// release, which may be nil, lets go of the files that the query reads.
+	release func()
 }
 
 func (r *rows) Schema() types.Schema { return r.schema }
@@ -90,5 +100,8 @@ func (r *rows) Next() bool {
 
 func (r *rows) Close() error {
 	r.source.Close()
+	if r.release != nil {
+		r.release()
+	}
 	return nil
 }

@@ -1,0 +1,201 @@
+package tables
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tarn/engine/exec"
+	"tarn/lakehouse"
+	"tarn/sparksql/types"
+)
+
+const (
+	// Files of smallFileBytes and more are left alone, unless many of their rows are deleted.
+	smallFileBytes = 32 << 20
+	// Files under tinyFileBytes cost more to open than to rewrite.
+	tinyFileBytes = 256 << 10
+	// A partition is compacted unasked at so many small files or delete files, or when one row in so many is deleted.
+	dueSmallFiles   = 16
+	dueDeleteFiles  = 8
+	dueDeletedShare = 10
+	// duePartitions bounds the work that one commit takes on.
+	duePartitions = 32
+)
+
+// rewrite is the compaction of one partition: data is written again, and deletes shrink to those of staying.
+type rewrite struct{ data, staying, deletes []lakehouse.File }
+
+// Compaction counts what a compaction did.
+type Compaction struct{ FilesRemoved, FilesAdded int64 }
+
+// maintain does the upkeep that is due after a commit, and returns the latest version that it knows.
+func (s Store) maintain(ctx context.Context, t *Table) (*Table, error) {
+	if t.Total("data-files") >= dueSmallFiles || t.Total("delete-files") > 0 {
+		compacted, _, err := s.compact(ctx, t, lakehouse.Author{}, planDue)
+		switch {
+		case err == nil:
+			t = compacted
+		case !errors.Is(err, lakehouse.ErrConflict):
+			return t, fmt.Errorf("compact %s: %w", t.Name, err)
+		}
+	}
+	return t, s.Lake.CollectIfDue(ctx, t.UUID)
+}
+
+// Optimize merges a table's small files and applies its deletes. Streams see no change.
+func (s Store) Optimize(ctx context.Context, t *Table, author lakehouse.Author) (Compaction, error) {
+	_, done, err := s.compact(ctx, t, author, planAll)
+	return done, err
+}
+
+func planAll(partitions []rewrite) (chosen []rewrite) {
+	for _, partition := range partitions {
+		var data []lakehouse.File
+		var needed bool
+		for _, file := range partition.staying {
+			covered := slices.ContainsFunc(partition.deletes, func(deletes lakehouse.File) bool { return deletes.Covers(file) })
+			// A file of a moved home is rewritten so that other engines find it again.
+			stale := covered || file.ID != file.Object.Location
+			if needed = needed || stale; stale || file.Object.Size < smallFileBytes {
+				data = append(data, file)
+			}
+		}
+		if needed || len(data) > 1 {
+			chosen = append(chosen, partition.with(data))
+		}
+	}
+	return chosen
+}
+
+func planDue(partitions []rewrite) (chosen []rewrite) {
+	for _, partition := range partitions {
+		small := smallFiles(partition.staying)
+		switch {
+		case len(partition.deletes) > 1 && rowsIn(partition.deletes)*dueDeletedShare > rowsIn(partition.staying):
+			chosen = append(chosen, planAll([]rewrite{partition})...)
+		case len(small) >= dueSmallFiles:
+			chosen = append(chosen, partition.with(small))
+		case len(partition.deletes) >= dueDeleteFiles:
+			chosen = append(chosen, partition)
+		}
+	}
+	return chosen[:min(len(chosen), duePartitions)]
+}
+
+// smallFiles picks files of like size, so that a row is rewritten a logarithmic number of times.
+func smallFiles(files []lakehouse.File) []lakehouse.File {
+	bySize := slices.SortedFunc(slices.Values(files), func(a, b lakehouse.File) int { return cmp.Compare(a.Object.Size, b.Object.Size) })
+	var total int64
+	for i, file := range bySize {
+		if file.Object.Size >= smallFileBytes || i >= dueSmallFiles && file.Object.Size > max(tinyFileBytes, total) {
+			return bySize[:i]
+		}
+		total += file.Object.Size
+	}
+	if last := len(bySize) - 1; last > 0 && bySize[last].Object.Size > max(tinyFileBytes, total/2) {
+		return bySize[:last]
+	}
+	return bySize
+}
+
+// with moves files from staying to data, keeping their order.
+func (r rewrite) with(chosen []lakehouse.File) rewrite {
+	ids := map[string]bool{}
+	for _, file := range chosen {
+		ids[file.ID] = true
+	}
+	next := rewrite{deletes: r.deletes}
+	for _, file := range r.staying {
+		if ids[file.ID] {
+			next.data = append(next.data, file)
+		} else {
+			next.staying = append(next.staying, file)
+		}
+	}
+	return next
+}
+
+func (s Store) compact(ctx context.Context, t *Table, author lakehouse.Author, choose func([]rewrite) []rewrite) (*Table, Compaction, error) {
+	lease, err := s.Lake.Lease(ctx, t.UUID)
+	if err != nil {
+		return nil, Compaction{}, err
+	}
+	defer lease.Release()
+	live, err := t.Table.Scan(ctx)
+	if err != nil {
+		return nil, Compaction{}, err
+	}
+	deletes := map[string][]lakehouse.File{}
+	for _, file := range live.Except {
+		deletes[file.Partition()] = append(deletes[file.Partition()], file)
+	}
+	var partitions []rewrite
+	for _, files := range byPartition(live.Data) {
+		partitions = append(partitions, rewrite{staying: files, deletes: deletes[files[0].Partition()]})
+	}
+	tx := s.Begin(author)
+	defer tx.Close()
+	w := tx.Edit(t)
+	w.Operation, w.change.Rewrite = "OPTIMIZE", true
+	for _, partition := range choose(partitions) {
+		if err := w.rewrite(ctx, partition); err != nil {
+			return nil, Compaction{}, err
+		}
+	}
+	_, err = tx.commit(ctx, nil)
+	return w.Table, Compaction{FilesRemoved: int64(len(w.change.Remove)), FilesAdded: int64(len(w.change.Add))}, err
+}
+
+func (w *Writer) rewrite(ctx context.Context, r rewrite) error {
+	w.change.Remove = slices.Concat(w.change.Remove, r.data, r.deletes)
+	if len(r.data) > 0 {
+		rows := visible(w.Table.scanOf(lakehouse.Slice{Data: r.data, Except: r.deletes}))
+		staged, _, err := w.writeFiles(ctx, exec.Query{Plan: rows}, false)
+		if err != nil {
+			return err
+		}
+		w.Append(staged)
+	}
+	if len(r.deletes) == 0 || len(r.staying) == 0 {
+		return nil
+	}
+	deletes := *w.Table
+	deletes.stored, deletes.Columns = deleteColumns(), nil
+	for _, column := range deletes.stored {
+		deletes.Columns = append(deletes.Columns, types.Field{Name: column.Name, Type: column.Type})
+	}
+	positions := positionsIn(deletes.scanOf(lakehouse.Slice{Data: r.deletes}), r.staying)
+	staged, err := w.writeDeletes(ctx, exec.Query{Plan: positions}, r.staying[0])
+	if err != nil {
+		return err
+	}
+	w.Append(staged)
+	return nil
+}
+
+// Vacuum forgets the versions that are past retention, or past retain if that is set, and deletes the files that
+// nothing needs any more. It returns their locations. A dry run changes nothing.
+func (s Store) Vacuum(ctx context.Context, t *Table, author lakehouse.Author, retain *time.Duration, dryRun bool) ([]string, error) {
+	if retain == nil {
+		retention, err := lakehouse.RetentionOf(t.Properties)
+		if err != nil {
+			return nil, err
+		}
+		retain = &retention.Age
+	}
+	if !dryRun {
+		// Other engines may read any snapshot that the metadata file lists, so a commit unlists them first.
+		tx := s.Begin(author)
+		defer tx.Close()
+		w := tx.Edit(t)
+		w.Operation, w.change.Retain = "VACUUM", retain
+		if _, err := tx.commit(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+	return s.Lake.Collect(ctx, t.UUID, lakehouse.Collection{Retain: retain, DryRun: dryRun, Wait: true})
+}

@@ -1,0 +1,89 @@
+package tables
+
+import (
+	"context"
+	"database/sql"
+	"os"
+	"sync"
+
+	"tarn/lakehouse"
+	"tarn/lakehouse/filelock"
+)
+
+// Tx gathers changes to tables for one commit. Nothing is visible, or even stored, until Commit. Different tables'
+// writers may stage rows at the same time; everything else is for one goroutine.
+type Tx struct {
+	// Warnings, after Commit, holds what went wrong with the upkeep that follows it.
+	Warnings []error
+
+	store   Store
+	author  lakehouse.Author
+	writers []*Writer
+	holds   map[string][]lakehouse.Position
+
+	mu      sync.Mutex
+	scratch *filelock.Scratch
+}
+
+// Begin starts a transaction. The caller closes it.
+func (s Store) Begin(author lakehouse.Author) *Tx {
+	return &Tx{store: s, author: author, holds: map[string][]lakehouse.Position{}}
+}
+
+// Close removes the staged files. Committed ones stay in their tables.
+func (tx *Tx) Close() {
+	if tx.scratch != nil {
+		tx.scratch.Remove()
+		tx.scratch = nil
+	}
+}
+
+func (tx *Tx) newFolder(ctx context.Context) (path string, err error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.scratch == nil {
+		if tx.scratch, err = tx.store.Lake.Scratch(ctx); err != nil {
+			return "", err
+		}
+	}
+	return os.MkdirTemp(tx.scratch.Path, "")
+}
+
+// Hold keeps every version after the positions from the collector, in place of what the holder held before.
+func (tx *Tx) Hold(holder string, positions ...lakehouse.Position) { tx.holds[holder] = positions }
+
+// Commit makes every change visible at once, with the rows that record, which may be nil, adds to lake.db.
+// A table that nothing changed gets no new version. It fails with lakehouse.ErrConflict when another writer came
+// first. Afterwards the tables are compacted and collected if they are due.
+func (tx *Tx) Commit(ctx context.Context, record func(tx *sql.Tx, commit int64) error) error {
+	changed, err := tx.commit(ctx, record)
+	for _, w := range changed {
+		var err error
+		if w.Table, err = tx.store.maintain(ctx, w.Table); err != nil && ctx.Err() == nil {
+			tx.Warnings = append(tx.Warnings, err)
+		}
+	}
+	return err
+}
+
+func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) error) ([]*Writer, error) {
+	commit := lakehouse.Commit{Author: tx.author, Holds: tx.holds, Record: record}
+	var changed []*Writer
+	for _, w := range tx.writers {
+		if change, changes := w.finish(); changes {
+			commit.Changes = append(commit.Changes, change)
+			changed = append(changed, w)
+		}
+	}
+	if len(changed)+len(tx.holds) == 0 && record == nil {
+		return nil, nil
+	}
+	committed, err := tx.store.Lake.Commit(ctx, commit)
+	if err != nil {
+		return nil, explain(err)
+	}
+	for i, w := range changed {
+		w.Table = &Table{Table: committed[i], Definition: w.definition, store: tx.store, stored: w.stored}
+	}
+	return changed, nil
+}

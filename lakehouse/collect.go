@@ -1,0 +1,270 @@
+package lakehouse
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"tarn/lakehouse/filelock"
+	"tarn/lakehouse/objstore"
+	"tarn/lakehouse/sqlitedb"
+)
+
+// A table is collected unasked after so many commits, or at its first commit after so long.
+const (
+	collectEveryCommits = 50
+	collectEvery        = 6 * time.Hour
+	// leasePatience is how long VACUUM waits for readers and writers to finish.
+	leasePatience = 30 * time.Second
+)
+
+// Collection adjusts one run of the collector.
+type Collection struct {
+	// Retain, when set, stands in for the age of the table's retention.
+	Retain *time.Duration
+	// DryRun only lists the files.
+	DryRun bool
+	// Wait waits a while for readers and writers. Otherwise a table in use is left for next time.
+	Wait bool
+}
+
+// CollectIfDue collects a table that has had many commits, or none of the collector's time for long.
+func (l *Lake) CollectIfDue(ctx context.Context, uuid string) error {
+	due, err := sqlitedb.Select(ctx, l.db, sqlitedb.Column[string],
+		`SELECT uuid FROM lake_folders WHERE uuid = ? AND (commits_since >= ? OR collected_at < ?)`,
+		uuid, collectEveryCommits, l.clock().Add(-collectEvery).UnixMicro())
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	if _, err := l.Collect(ctx, uuid, Collection{}); err != nil {
+		return err
+	}
+	return l.CollectDropped(ctx)
+}
+
+// CollectDropped deletes the folders of tables that were dropped, or whose first commit failed.
+func (l *Lake) CollectDropped(ctx context.Context) error {
+	dropped, err := sqlitedb.Select(ctx, l.db, sqlitedb.Column[string],
+		`SELECT uuid FROM lake_folders WHERE uuid NOT IN (SELECT uuid FROM lake_tables)`)
+	for _, uuid := range dropped {
+		if _, err := l.Collect(ctx, uuid, Collection{}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Collect is the only code that deletes a table's files. It forgets the versions that no retention, stream or fork
+// needs, then deletes every file of the table's folder that no remaining version uses, and returns their locations.
+func (l *Lake) Collect(ctx context.Context, uuid string, collection Collection) ([]string, error) {
+	folders, err := sqlitedb.Select(ctx, l.db, func(r *catalogRow) []any { return []any{&r.folder, &r.inHome} },
+		`SELECT location, in_home FROM lake_folders WHERE uuid = ?`, uuid)
+	if err != nil || len(folders) == 0 {
+		return nil, err
+	}
+	c := &collector{Lake: l, Collection: collection, uuid: uuid, folder: l.folderAt(uuid, folders[0].folder, folders[0].inHome)}
+	garbage, err := c.findGarbage(ctx)
+	if errors.Is(err, filelock.ErrBusy) {
+		return nil, nil
+	}
+	if err == nil && !collection.DryRun {
+		err = c.sweep(ctx, garbage)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("collect %s: %w", c.folder, err)
+	}
+	return garbage, nil
+}
+
+type collector struct {
+	*Lake
+	Collection
+	uuid    string
+	folder  folder
+	dropped bool
+	needed  map[string]bool
+}
+
+// exclude keeps readers and writers out, so that every file in the folder is either committed or abandoned.
+func (c *collector) exclude(ctx context.Context) (*filelock.Lock, error) {
+	path := c.lockPath("lease", c.uuid)
+	if !c.Wait {
+		return filelock.Try(path, filelock.Exclusive)
+	}
+	patience, cancel := context.WithTimeout(ctx, leasePatience)
+	defer cancel()
+	lock, err := filelock.Wait(patience, path, filelock.Exclusive)
+	if err != nil && ctx.Err() == nil && patience.Err() != nil {
+		return nil, errors.New("the table is being read or written; try again when that has finished")
+	}
+	return lock, err
+}
+
+func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
+	alone, err := c.exclude(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer alone.Release()
+	rows, err := sqlitedb.Select(ctx, c.db, (*catalogRow).fields, selectTables+`WHERE uuid = ?`, c.uuid)
+	if err != nil {
+		return nil, err
+	}
+	c.dropped, c.needed = len(rows) == 0, map[string]bool{}
+	oldest := map[string]int64{}
+	for _, row := range rows {
+		if oldest[row.Env], err = c.mark(ctx, row); err != nil {
+			return nil, err
+		}
+	}
+	var garbage []string
+	for object, err := range c.store.List(ctx, string(c.folder)) {
+		if err != nil {
+			return nil, err
+		}
+		if !c.needed[object.Location] {
+			garbage = append(garbage, object.Location)
+		}
+	}
+	if c.DryRun {
+		return garbage, nil
+	}
+	return garbage, c.db.Write(ctx, func(tx *sql.Tx) error {
+		w := writer{ctx: ctx, tx: tx}
+		for env, version := range oldest {
+			w.exec(`DELETE FROM lake_versions WHERE (uuid, env) = (?, ?) AND version < ?`, c.uuid, env, version)
+		}
+		w.exec(`DELETE FROM lake_versions WHERE uuid = ?1 AND env NOT IN (SELECT env FROM lake_tables WHERE uuid = ?1)`, c.uuid)
+		w.exec(`UPDATE lake_folders SET (collected_at, commits_since) = (?, 0) WHERE uuid = ?`, c.clock().UnixMicro(), c.uuid)
+		return w.err
+	})
+}
+
+// mark notes the files that one environment's table needs, and returns the oldest version that it keeps.
+func (c *collector) mark(ctx context.Context, row catalogRow) (int64, error) {
+	// Loading by name takes in what another engine has committed.
+	t, err := c.In(row.Env).Load(ctx, row.Name)
+	if err != nil {
+		return 0, err
+	}
+	if t.UUID != c.uuid {
+		return 0, fmt.Errorf("the table %s %w", row.Name, ErrConflict)
+	}
+	oldest, err := c.oldestKept(ctx, t)
+	if err != nil {
+		return 0, err
+	}
+	kept, err := t.versions(ctx, `AND version >= ?`, oldest)
+	if err != nil {
+		return 0, err
+	}
+	covered := map[int64]bool{}
+	for _, version := range kept {
+		if version.follows < oldest || version.detail.Unlisted {
+			if err := c.markSnapshot(ctx, t, version.detail.Snapshot); err != nil {
+				return 0, err
+			}
+		}
+		for _, file := range version.detail.Wrote {
+			c.needed[string(c.folder)+"/"+file] = true
+		}
+		if version.detail.Snapshot != nil {
+			covered[version.detail.Snapshot.ID] = true
+		}
+	}
+	return oldest, c.markListed(ctx, t, covered)
+}
+
+// markListed notes what other engines can reach from the metadata file.
+func (c *collector) markListed(ctx context.Context, t *Table, covered map[int64]bool) error {
+	meta := t.meta
+	if c.DryRun && c.Retain != nil {
+		meta = meta.clone()
+		meta.trim(c.clock().Add(-*c.Retain))
+	}
+	c.needed[t.MetadataLocation] = true
+	for _, entry := range meta.MetadataLog {
+		c.needed[c.folder.resolve(entry.File)] = true
+	}
+	for _, snapshot := range meta.Snapshots {
+		if !covered[snapshot.ID] {
+			if err := c.markSnapshot(ctx, t, snapshot); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *collector) oldestKept(ctx context.Context, t *Table) (int64, error) {
+	retention, err := RetentionOf(t.state.Properties)
+	if err != nil {
+		return 0, err
+	}
+	if c.Retain != nil {
+		retention.Age = *c.Retain
+	}
+	var current, held int64
+	err = c.db.QueryRowContext(ctx, `SELECT
+		(SELECT coalesce(max(version), 0) FROM lake_versions v JOIN lake_commits ON number = commit_number
+			WHERE uuid = ?1 AND v.env = ?2 AND at <= ?3),
+		(SELECT coalesce(min(version), ?4) FROM lake_holds WHERE uuid = ?1)`,
+		t.UUID, t.Env, c.clock().Add(-retention.Age).UnixMicro(), t.Version).Scan(&current, &held)
+	if err != nil {
+		return 0, err
+	}
+	first, err := t.Oldest(ctx)
+	return max(first.Number, min(held, t.Version, max(current, t.Version-retention.Versions+1))), err
+}
+
+func (c *collector) markSnapshot(ctx context.Context, t *Table, snapshot *Snapshot) error {
+	if snapshot == nil {
+		return nil
+	}
+	past := *t
+	past.state.Snapshot = snapshot
+	manifests, err := past.manifests(ctx)
+	if err != nil {
+		return err
+	}
+	c.needed[c.folder.resolve(snapshot.ManifestList)] = true
+	for _, manifest := range manifests {
+		c.needed[c.folder.resolve(manifest.FilePath())] = true
+	}
+	files, err := past.filesIn(ctx, manifests)
+	for _, file := range slices.Concat(files.Data, files.Except) {
+		c.needed[file.Object.Location] = true
+	}
+	return err
+}
+
+func (c *collector) sweep(ctx context.Context, garbage []string) error {
+	// A backup copies files after it has copied lake.db, so none may go in between.
+	deleting, err := filelock.Wait(ctx, c.lockPath("backup", ""), filelock.Shared)
+	if err != nil {
+		return err
+	}
+	defer deleting.Release()
+	err = inParallel(ctx, garbage, func(location string, ctx context.Context) error { return c.store.Delete(ctx, location) })
+	if err != nil || !c.dropped {
+		return err
+	}
+	leftovers := []string{c.lockPath("lease", c.uuid), c.lockPath("commit", c.uuid)}
+	if path := string(c.folder); !objstore.IsRemote(path) {
+		path = objstore.LocalPath(path)
+		leftovers = append(leftovers, path+"/data", path+"/metadata", path)
+	}
+	for _, path := range leftovers {
+		_ = os.Remove(path)
+	}
+	return c.db.Write(ctx, func(tx *sql.Tx) error {
+		w := writer{ctx: ctx, tx: tx}
+		w.exec(`DELETE FROM lake_holds WHERE uuid = ?`, c.uuid)
+		w.exec(`DELETE FROM lake_folders WHERE uuid = ?`, c.uuid)
+		return w.err
+	})
+}
