@@ -1,7 +1,7 @@
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vitest/config";
 
-// `npm run dev` forwards the API to a running `tarn serve`, which accepts only its own Host and Origin.
+// `npm run dev` forwards the API to a running `tarn serve`.
 const server = process.env.TARN_URL ?? "http://127.0.0.1:8480";
 
 export default defineConfig({
@@ -14,7 +14,7 @@ export default defineConfig({
     reportCompressedSize: false,
   },
   server: {
-    proxy: { "/api": { target: server, changeOrigin: true, ws: true, headers: { Origin: server } } },
+    proxy: { "/api": { target: server, ws: true } },
   },
   test: { include: ["src/**/*.test.{ts,tsx}"] },
 });

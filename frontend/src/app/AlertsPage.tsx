@@ -1,0 +1,49 @@
+import { BellOff, CheckCheck } from "lucide-react";
+import { Link } from "wouter";
+import type { Alert } from "../api/contract";
+import { change, useApi } from "../api/queries";
+import { Button } from "../ui/Button";
+import { sentence } from "../ui/format";
+import { List, Page } from "../ui/Page";
+import { Badge, Empty, Loaded, When } from "../ui/Status";
+import { attempt } from "../ui/toast";
+import { paths } from "./paths";
+
+function destination(alert: Alert): string {
+  if (alert.kind === "failure" && alert.notebook) return paths.notebook(alert.notebook);
+  return paths.quality(alert.pipeline, alert.dataset);
+}
+
+export function AlertsPage() {
+  const alerts = useApi("listAlerts", {});
+  const unread = alerts.data?.filter((alert) => !alert.read) ?? [];
+  const markRead = () => attempt(change("readAlerts", { through: Math.max(...unread.map((alert) => alert.id)) }));
+  return (
+    <Page
+      title="Alerts"
+      about="Failed updates, anomalies and crossed thresholds in the pipelines that you can see."
+      actions={
+        <Button icon={CheckCheck} disabled={unread.length === 0} onClick={markRead}>
+          Mark all as read
+        </Button>
+      }
+    >
+      <Loaded query={alerts}>
+        {(rows) => (
+          <List
+            label="Alerts"
+            rows={rows}
+            empty={<Empty icon={BellOff} title="Nothing needs your attention" />}
+            columns={[
+              { title: "Kind", cell: (alert) => <Badge tone={alert.kind === "failure" ? "bad" : "warn"}>{sentence(alert.kind)}</Badge> },
+              { title: "Pipeline", cell: (alert) => <Link href={destination(alert)}>{alert.pipeline}</Link> },
+              { title: "What happened", cell: (alert) => <span className={alert.read ? "muted" : ""}>{alert.message}</span> },
+              { title: "When", cell: (alert) => <When at={alert.at} /> },
+              { title: "Unread", kind: "actions", cell: (alert) => !alert.read && <Badge tone="busy">New</Badge> },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,88 @@
+import { Activity, Bell, CalendarClock, Database, KeyRound, LogOut, Monitor, Moon, NotebookText, Settings, Sun } from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { useAccount } from "../api/account";
+import { call } from "../api/client";
+import { useApi } from "../api/queries";
+import { Avatar } from "../ui/Avatar";
+import { confirm } from "../ui/Dialog";
+import { sentence } from "../ui/format";
+import { Menu } from "../ui/Menu";
+import { usePreferences } from "../ui/preferences";
+import { attempt } from "../ui/toast";
+
+const places = [
+  { href: "/", label: "Notebooks", icon: NotebookText },
+  { href: "/catalog", label: "Catalog", icon: Database },
+  { href: "/quality", label: "Quality", icon: Activity },
+  { href: "/schedules", label: "Runs", icon: CalendarClock },
+  { href: "/alerts", label: "Alerts", icon: Bell },
+  { href: "/settings", label: "Settings", icon: Settings },
+];
+
+const themes = [
+  { theme: "system", icon: Monitor },
+  { theme: "light", icon: Sun },
+  { theme: "dark", icon: Moon },
+] as const;
+
+export function Navigation() {
+  const [path] = useLocation();
+  const unread = useApi("listAlerts", {}, { every: 30_000 }).data?.filter((alert) => !alert.read).length ?? 0;
+  const current = path.includes("/runs/") ? "/schedules" : (places.findLast(({ href }) => path.startsWith(href))?.href ?? "/");
+  return (
+    <nav className="rail" aria-label="Main">
+      <Link href="/" className="rail-logo">
+        <img src="/favicon.svg" alt="Tarn" width={30} height={30} />
+      </Link>
+      {places.map(({ href, label, icon: Icon }) => (
+        <Link key={href} href={href} className="rail-link" aria-current={href === current ? "page" : undefined}>
+          <Icon size={18} aria-hidden />
+          {label}
+          {href === "/alerts" && unread > 0 && (
+            <span className="rail-count">
+              {unread}
+              <span className="unseen"> unread</span>
+            </span>
+          )}
+        </Link>
+      ))}
+      <span className="grow" />
+      <AccountMenu />
+    </nav>
+  );
+}
+
+function AccountMenu() {
+  const account = useAccount();
+  const chosen = usePreferences((state) => state.theme);
+  const [, navigate] = useLocation();
+  const signOut = async () => {
+    await call("signOut", {});
+    location.assign("/signin");
+  };
+  const askToSignOut = () => {
+    if (account.hasPassword) return attempt(signOut());
+    confirm("Sign out?", "You have no password yet, so you will need a new link to get back in.", "Sign out", signOut);
+  };
+  return (
+    <Menu
+      heading={`Signed in as ${account.name}`}
+      trigger={
+        <button type="button" aria-label="Account and theme">
+          <Avatar name={account.name} displayName={account.displayName} />
+        </button>
+      }
+      items={[
+        ...themes.map(({ theme, icon }) => ({
+          label: `${sentence(theme)} theme`,
+          icon,
+          checked: theme === chosen,
+          action: () => usePreferences.setState({ theme }),
+        })),
+        "-",
+        !account.hasPassword && { label: "Set a password", icon: KeyRound, action: () => navigate("/settings") },
+        { label: "Sign out", icon: LogOut, action: askToSignOut },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,132 @@
+import { FlaskConical, NotebookText } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { Table, TableName } from "../api/contract";
+import { useApi } from "../api/queries";
+import { tableSql } from "../api/sql";
+import { paths } from "../app/paths";
+import { createNotebook } from "../home/manage";
+import { showBacktest } from "../quality/showBacktest";
+import { Rows } from "../results/Rows";
+import { Button } from "../ui/Button";
+import { count, dateTime, plural, sentence } from "../ui/format";
+import { List, Page } from "../ui/Page";
+import { Badge, Loaded, When } from "../ui/Status";
+import { Tabs } from "../ui/Tabs";
+import { attempt } from "../ui/toast";
+import { KeyTimeline } from "./KeyTimeline";
+
+const sampleRows = 200;
+
+export function TablePage({ name }: { name: TableName }) {
+  const table = useApi("getTable", { catalog: name.catalog, schema: name.schema, table: name.name });
+  const query = () => attempt(createNotebook({ name: `Explore ${name.name}`, cells: [{ language: "sql", text: `SELECT * FROM ${tableSql(name)} LIMIT 1000` }] }));
+  const actions = (
+    <>
+      <Button icon={FlaskConical} onClick={() => showBacktest(tableSql(name))}>
+        Backtest a rule
+      </Button>
+      <Button icon={NotebookText} onClick={query}>
+        Query in a notebook
+      </Button>
+    </>
+  );
+  return (
+    <Page title={name.name} about={<code>{tableSql(name)}</code>} actions={table.data && actions}>
+      <Loaded query={table}>{(found) => <TableDetails table={found} />}</Loaded>
+    </Page>
+  );
+}
+
+const views = { columns: Columns, rows: Sample, timeline: KeyTimeline, snapshots: Snapshots, properties: Properties };
+
+function TableDetails({ table }: { table: Table }) {
+  const [view, setView] = useState<keyof typeof views>("columns");
+  const notebook = useApi("listNotebooks", {}).data?.find(({ pipeline }) => pipeline === table.pipeline);
+  const [latest] = table.snapshots;
+  const View = views[view];
+  return (
+    <>
+      <div className="stack tight">
+        {table.comment && <p className="prose-width">{table.comment}</p>}
+        <div className="row wrap muted table-facts">
+          <Badge>{sentence(table.kind)}</Badge>
+          {latest && <span>{plural(latest.totalRows, "row")}</span>}
+          {latest && <span>Written <When at={latest.at} /></span>}
+          {table.pipeline && <p>Pipeline {notebook ? <Link href={paths.notebook(notebook.id)}>{table.pipeline}</Link> : table.pipeline}</p>}
+        </div>
+      </div>
+      <Tabs
+        label="Table details"
+        value={view}
+        onChange={setView}
+        tabs={[
+          { value: "columns", label: "Columns" },
+          { value: "rows", label: "Sample" },
+          ...(table.keys?.length ? [{ value: "timeline", label: "Key timeline" } as const] : []),
+          { value: "snapshots", label: "Snapshots" },
+          { value: "properties", label: "Properties" },
+        ]}
+      />
+      <View table={table} />
+    </>
+  );
+}
+
+function Columns({ table }: { table: Table }) {
+  return (
+    <List
+      label="Columns"
+      rows={table.columns}
+      columns={[
+        { title: "Name", cell: ({ name }) => <><code>{name}</code> {table.keys?.includes(name) && <Badge>key</Badge>}</> },
+        { title: "Type", cell: ({ type }) => <code className="muted">{type}</code> },
+        { title: "Comment", cell: ({ comment }) => comment },
+      ]}
+    />
+  );
+}
+
+function Sample({ table }: { table: Table }) {
+  const sample = useApi("query", { sql: `SELECT * FROM ${tableSql(table)} LIMIT ${sampleRows}` });
+  return (
+    <Loaded query={sample}>
+      {(page) => (
+        <div className="card">
+          <Rows label={table.name} page={page} visibleRows={16} summary={page.rows.length === sampleRows ? `First ${sampleRows} rows` : undefined} />
+        </div>
+      )}
+    </Loaded>
+  );
+}
+
+function Snapshots({ table }: { table: Table }) {
+  return (
+    <List
+      label="Snapshots"
+      rows={table.snapshots}
+      empty={<p className="muted padded">Nothing has been written.</p>}
+      columns={[
+        { title: "Committed", cell: ({ at }) => dateTime(at) },
+        { title: "Operation", cell: ({ operation }) => <Badge>{operation}</Badge> },
+        { title: "Rows added", kind: "number", cell: ({ addedRows }) => count(addedRows) },
+        { title: "Rows after", kind: "number", cell: ({ totalRows }) => count(totalRows) },
+        { title: "Snapshot", kind: "number", cell: ({ id }) => <code className="muted">{id}</code> },
+      ]}
+    />
+  );
+}
+
+function Properties({ table }: { table: Table }) {
+  return (
+    <List
+      label="Properties"
+      rows={Object.entries(table.properties)}
+      empty={<p className="muted padded">The table has no properties.</p>}
+      columns={[
+        { title: "Key", cell: ([key]) => <code>{key}</code> },
+        { title: "Value", cell: ([, value]) => <code className="breakable">{value}</code> },
+      ]}
+    />
+  );
+}

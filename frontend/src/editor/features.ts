@@ -1,0 +1,111 @@
+// What an editor on the screen adds to a cell's text: colours, keys, completion and underlined mistakes.
+import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, type CompletionContext, type CompletionResult } from "@codemirror/autocomplete";
+import { defaultKeymap, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
+import { linter, type Diagnostic } from "@codemirror/lint";
+import { highlightSelectionMatches, selectNextOccurrence } from "@codemirror/search";
+import { EditorState, Prec, StateEffect, type Extension, type SelectionRange } from "@codemirror/state";
+import { drawSelection, EditorView, highlightSpecialChars, keymap, lineNumbers, placeholder, tooltips, type Command } from "@codemirror/view";
+import type { Completions, Language, Problem } from "../api/contract";
+import { highlighting, languages } from "./languages";
+import "./editor.css";
+
+/** The notebook, as an editor needs it. */
+export interface EditorHost {
+  /** Actions for keys, by CodeMirror's names for them. */
+  keys: Record<string, () => void>;
+  /** Called when the cursor would pass the first or the last line. */
+  leave(step: -1 | 1): void;
+  selected(range: SelectionRange): void;
+  analyzer?: {
+    check(text: string): Promise<Problem[]>;
+    complete(text: string, offset: number): Promise<Completions>;
+  };
+}
+
+/** Has the text checked again, because what it refers to may have changed. */
+export const recheck = StateEffect.define<null>();
+
+type Analyzer = NonNullable<EditorHost["analyzer"]>;
+
+function completion(analyzer: Analyzer) {
+  const ranks: Record<string, number> = { column: 3, table: 2, schema: 1, catalog: 1, keyword: 0, function: -1 };
+  return async (context: CompletionContext): Promise<CompletionResult | null> => {
+    if (!context.explicit && !context.matchBefore(/(\b[a-z_]\w*|[a-z_`]\w*\.)$/i)) return null;
+    const found = await analyzer.complete(context.state.doc.toString(), context.pos).catch(() => null);
+    if (!found) return null;
+    const options = found.options.map(({ label, kind, detail }) => ({ label, detail, type: kind, boost: ranks[kind] }));
+    return { from: found.from, options, validFor: /^\w*$/ };
+  };
+}
+
+function mistakes(analyzer: Analyzer, cell: string): Extension {
+  const check = async (view: EditorView): Promise<Diagnostic[]> => {
+    const text = view.state.doc.toString();
+    // Scrolling through a notebook must not queue a check for each of its cells.
+    if (!view.hasFocus || !text.trim()) return [];
+    const problems = await analyzer.check(text).catch(() => []);
+    return problems.flatMap(({ place, message, hint }) => {
+      if (!place || (place.cell ?? cell) !== cell) return [];
+      const to = Math.min(place.to, text.length);
+      return [{ from: Math.min(place.from, to), to, severity: "error", message: hint ? `${message}\n${hint}` : message }];
+    });
+  };
+  const focused = EditorView.focusChangeEffect.of((_, focusing) => (focusing ? recheck.of(null) : null));
+  return [focused, linter(check, { delay: 400, needsRefresh: (update) => update.transactions.some(({ effects }) => effects.some((effect) => effect.is(recheck))) })];
+}
+
+function leaveAtEdge(host: EditorHost, step: -1 | 1): Command {
+  return (view) => {
+    const { main } = view.state.selection;
+    const edge = view.moveToLineBoundary(main, step > 0).head === (step > 0 ? view.state.doc.length : 0);
+    if (!main.empty || !edge) return false;
+    host.leave(step);
+    return true;
+  };
+}
+
+interface Options {
+  cell: string;
+  label: string;
+  language: Language;
+  readOnly: boolean;
+}
+
+export function features(host: EditorHost, { cell, label, language, readOnly }: Options): Extension {
+  const analyzer = language === "markdown" || readOnly ? undefined : host.analyzer;
+  const hostKeys = Object.entries(host.keys).map(([key, action]) => ({
+    key,
+    run() {
+      action();
+      return true;
+    },
+  }));
+  return [
+    EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.content ?? ""),
+    EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.lineWrapping,
+    EditorState.readOnly.of(readOnly),
+    EditorState.allowMultipleSelections.of(true),
+    indentUnit.of(language === "python" ? "    " : "  "),
+    languages[language].support,
+    placeholder(readOnly ? "" : languages[language].placeholder),
+    [highlighting, lineNumbers(), drawSelection(), highlightSpecialChars(), highlightSelectionMatches()],
+    [indentOnInput(), bracketMatching(), closeBrackets(), tooltips({ position: "fixed" })],
+    language === "python" ? autocompletion({ icons: false }) : [],
+    analyzer && language === "sql" ? autocompletion({ override: [completion(analyzer)], selectOnOpen: true }) : [],
+    analyzer ? mistakes(analyzer, cell) : [],
+    EditorView.updateListener.of((update) => {
+      if (update.view.hasFocus && (update.selectionSet || update.focusChanged)) host.selected(update.state.selection.main);
+    }),
+    Prec.high(keymap.of([...hostKeys, { key: "ArrowUp", run: leaveAtEdge(host, -1) }, { key: "ArrowDown", run: leaveAtEdge(host, 1) }])),
+    keymap.of([
+      { key: "Tab", run: acceptCompletion },
+      { key: "Mod-d", run: selectNextOccurrence, preventDefault: true },
+      indentWithTab,
+      ...closeBracketsKeymap,
+      ...defaultKeymap,
+      ...historyKeymap,
+    ]),
+  ];
+}

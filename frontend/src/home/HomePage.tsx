@@ -1,0 +1,137 @@
+import { Ellipsis, FileUp, Folder, FolderInput, GitFork, Library, NotebookText, Plus, SearchX, Trash2 } from "lucide-react";
+import { useRef, useState } from "react";
+import { Link, useSearchParams } from "wouter";
+import { useAccount } from "../api/account";
+import type { Listing } from "../api/contract";
+import { useApi } from "../api/queries";
+import { allows, roleNames } from "../api/roles";
+import { paths } from "../app/paths";
+import { Button, IconButton } from "../ui/Button";
+import { useDebounced } from "../ui/hooks";
+import { Menu } from "../ui/Menu";
+import { List, Page, SearchBox } from "../ui/Page";
+import { Badge, Empty, Loaded, Note, StateBadge, When } from "../ui/Status";
+import { attempt } from "../ui/toast";
+import { folderTree, isWithin } from "./folders";
+import { askToCreate, askToDelete, askToRename, fork, importFile } from "./manage";
+
+export function HomePage() {
+  const account = useAccount();
+  const folder = useSearchParams()[0].get("folder") ?? "";
+  const [search, setSearch] = useState("");
+  const q = useDebounced(search.trim(), 200);
+  const all = useApi("listNotebooks", {});
+  const found = useApi("listNotebooks", { q: q || undefined }, { keep: true });
+  const picker = useRef<HTMLInputElement>(null);
+
+  const create = (
+    <Button tone="primary" icon={Plus} onClick={() => askToCreate(folder)}>
+      New notebook
+    </Button>
+  );
+  const empty = q ? (
+    <Empty icon={SearchX} title="No notebook matches">
+      The search looks in names, folders and the text of cells.
+    </Empty>
+  ) : (
+    <Empty icon={NotebookText} title="No notebooks here yet" action={<Link href="/catalog">Start by uploading a file</Link>}>
+      A notebook is a pipeline: declare tables in SQL or Python, preview each cell, then run them all. You can also import a Databricks source file or an .ipynb.
+    </Empty>
+  );
+  return (
+    <Page
+      title="Notebooks"
+      actions={
+        <>
+          <SearchBox label="Search notebooks" value={search} onChange={setSearch} />
+          <Button icon={FileUp} onClick={() => picker.current?.click()}>
+            Import
+          </Button>
+          {create}
+        </>
+      }
+    >
+      <input
+        ref={picker}
+        type="file"
+        accept=".sql,.py,.ipynb"
+        hidden
+        onChange={(event) => {
+          const file = event.target.files?.[0];
+          if (file) attempt(importFile(file, folder));
+          event.target.value = "";
+        }}
+      />
+      {!account.hasPassword && (
+        <Note action={<Link href="/settings">Set a password</Link>}>
+          You came in by a one-time link. With a password you can sign in again from any browser.
+        </Note>
+      )}
+      <div className="with-side">
+        <Folders notebooks={all.data ?? []} current={folder} />
+        <Loaded query={found}>
+          {(notebooks) => <Notebooks rows={notebooks.filter((notebook) => isWithin(notebook.folder, folder))} empty={empty} />}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}
+
+function Folders({ notebooks, current }: { notebooks: Listing[]; current: string }) {
+  return (
+    <nav aria-label="Folders">
+      <Link href="/" className="side-link" aria-current={current === "" ? "page" : undefined}>
+        <Library size={15} aria-hidden />
+        <span className="grow">All notebooks</span>
+        <small>{notebooks.length}</small>
+      </Link>
+      {folderTree(notebooks.map((notebook) => notebook.folder)).map(({ path, name, depth, count }) => (
+        <Link key={path} href={paths.home(path)} className="side-link" style={{ paddingLeft: 9 + 14 * depth }} aria-current={current === path ? "page" : undefined}>
+          <Folder size={15} aria-hidden />
+          <span className="grow clip">{name}</span>
+          <small>{count}</small>
+        </Link>
+      ))}
+    </nav>
+  );
+}
+
+function Notebooks({ rows, empty }: { rows: Listing[]; empty: React.ReactNode }) {
+  const name = (notebook: Listing) => (
+    <>
+      <div className="row">
+        <Link href={paths.notebook(notebook.id)}>
+          <strong>{notebook.name}</strong>
+        </Link>
+        {notebook.example && <Badge>Example data</Badge>}
+        {notebook.role !== "own" && <Badge>{roleNames[notebook.role]}</Badge>}
+      </div>
+      {notebook.match && <code className="muted">{notebook.match}</code>}
+    </>
+  );
+  const actions = (notebook: Listing) => (
+    <Menu
+      trigger={<IconButton icon={Ellipsis} label={`Actions for ${notebook.name}`} />}
+      items={[
+        allows(notebook.role, "edit") && { label: "Rename or move", icon: FolderInput, action: () => askToRename(notebook) },
+        { label: "Fork", icon: GitFork, action: () => attempt(fork(notebook.id)) },
+        notebook.role === "own" && { label: "Delete", icon: Trash2, danger: true, action: () => askToDelete(notebook) },
+      ]}
+    />
+  );
+  return (
+    <List
+      label="Notebooks"
+      rows={rows}
+      empty={empty}
+      columns={[
+        { title: "Name", cell: name },
+        { title: "Folder", cell: (notebook) => <span className="muted">{notebook.folder || "—"}</span> },
+        { title: "Owner", cell: (notebook) => notebook.owner },
+        { title: "Last run", cell: ({ lastRun }) => (lastRun ? <StateBadge state={lastRun} /> : <span className="muted">—</span>) },
+        { title: "Edited", cell: (notebook) => <When at={notebook.updated} /> },
+        { title: "Actions", kind: "actions", cell: actions },
+      ]}
+    />
+  );
+}

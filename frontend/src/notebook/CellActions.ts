@@ -1,0 +1,178 @@
+// What people do to cells, by key or by menu, and the undoing of it.
+import { flushSync } from "react-dom";
+import type { CellChange, InsertCell, Language, Place } from "../api/contract";
+import { allows } from "../api/roles";
+import { attempt, toast } from "../ui/toast";
+import type { Session } from "./Session";
+import { placeAfter } from "./state";
+
+type Copy = Pick<InsertCell, "language" | "text" | "chart">;
+
+/** Shared by the notebooks opened in this tab. */
+let clipboard: Copy | undefined;
+
+export const cellElementId = (cell: string) => `cell-${cell}`;
+
+export class CellActions {
+  private readonly undoes: (() => Promise<unknown>)[] = [];
+
+  constructor(private readonly session: Session) {}
+
+  get canEdit(): boolean {
+    return allows(this.session.view.role, "edit");
+  }
+
+  get canRun(): boolean {
+    return allows(this.session.view.role, "run");
+  }
+
+  neighbour(cell: string, step: number): string | undefined {
+    const { order } = this.session.view;
+    return order[order.indexOf(cell) + step];
+  }
+
+  /** Puts the focus on the cell itself, where single keys are commands. */
+  select(cell: string | undefined, block: ScrollLogicalPosition = "nearest"): void {
+    if (!cell) return;
+    flushSync(() => this.session.set({ active: cell, editing: undefined }));
+    const element = document.getElementById(cellElementId(cell));
+    element?.focus({ preventScroll: true });
+    element?.scrollIntoView({ block });
+  }
+
+  /** Scrolls to a cell and leaves the focus where it is. */
+  reveal(cell: string | undefined): void {
+    if (!cell) return;
+    flushSync(() => this.session.set({ active: cell }));
+    document.getElementById(cellElementId(cell))?.scrollIntoView({ block: "start" });
+  }
+
+  edit(cell: string | undefined): void {
+    if (!cell) return;
+    flushSync(() => this.session.set({ active: cell, editing: cell }));
+    this.session.text(cell).focus();
+  }
+
+  readonly goTo = ({ cell, from, to }: Place): void => {
+    if (!cell || !this.session.view.order.includes(cell)) return;
+    const text = this.session.text(cell);
+    const { length } = text.state.doc;
+    text.dispatch({ selection: { anchor: Math.min(from, length), head: Math.min(to, length) } });
+    this.edit(cell);
+  };
+
+  /** The language for a new cell near this one: that of the nearest code above it. */
+  languageNear(cell?: string): Language {
+    const { order, cells } = this.session.view;
+    const above = order.slice(0, cell ? order.indexOf(cell) + 1 : 1);
+    return above.map((id) => cells[id]!.language).findLast((language) => language !== "markdown") ?? "sql";
+  }
+
+  add(after: string | undefined, content: Copy = { language: this.languageNear(after) }): string | undefined {
+    if (!this.canEdit) return undefined;
+    const cell = this.session.insert({ ...content, after });
+    this.undoes.push(() => this.takeOut(cell));
+    return cell;
+  }
+
+  duplicate(cell: string): void {
+    this.select(this.add(cell, this.copyOf(cell)));
+  }
+
+  copy(cell: string): void {
+    clipboard = this.copyOf(cell);
+  }
+
+  paste(after: string): void {
+    if (clipboard) this.select(this.add(after, clipboard));
+  }
+
+  remove(cell: string): void {
+    if (!this.canEdit) return;
+    const after = this.neighbour(cell, -1);
+    const restore = async () => {
+      await this.session.socket.request("restoreCell", { cell, after });
+      this.select(cell);
+    };
+    this.undoes.push(restore);
+    attempt(this.takeOut(cell).then(() => toast("Cell deleted", { action: { label: "Undo", run: () => this.undo(restore) } })));
+  }
+
+  move(cell: string, step: -1 | 1): void {
+    if (!this.canEdit || !this.neighbour(cell, step)) return;
+    const back = this.neighbour(cell, -1);
+    this.undoes.push(() => this.place(cell, back));
+    attempt(this.place(cell, this.neighbour(cell, step > 0 ? 1 : -2)));
+  }
+
+  change(change: CellChange): void {
+    if (this.canEdit) attempt(this.session.socket.request("changeCell", change));
+  }
+
+  undo(step = this.undoes.at(-1)): void {
+    if (!step || !this.undoes.includes(step)) return toast("Nothing to undo");
+    this.undoes.splice(this.undoes.indexOf(step), 1);
+    attempt(step());
+  }
+
+  run(wanted: string[]): void {
+    const { session } = this;
+    const cells = wanted.filter((cell) => session.view.cells[cell]?.language !== "markdown");
+    if (cells.length === 0) return;
+    if (!this.canRun) return toast("You can view this notebook. Fork it to run your own copy.");
+    attempt(session.flush().then(() => session.socket.request("run", { cells })));
+  }
+
+  runAndStay(cell: string): void {
+    this.run([cell]);
+    if (this.session.view.cells[cell]?.language === "markdown") this.select(cell);
+  }
+
+  runAndAdvance(cell: string): void {
+    this.run([cell]);
+    const next = this.neighbour(cell, 1);
+    if (next || !this.canEdit) this.select(next ?? cell);
+    else this.edit(this.add(cell));
+  }
+
+  runAndInsert(cell: string): void {
+    this.run([cell]);
+    this.edit(this.add(cell));
+  }
+
+  clear(cells: string[]): void {
+    attempt(this.session.socket.request("clear", { cells }));
+  }
+
+  interrupt(): void {
+    attempt(this.session.socket.request("interrupt", {}));
+  }
+
+  restart(): void {
+    attempt(this.session.socket.request("restart", {}).then(() => this.session.dryRun()));
+  }
+
+  private copyOf(cell: string): Copy {
+    const { language, chart } = this.session.view.cells[cell]!;
+    return { language, chart, text: this.session.text(cell).text };
+  }
+
+  private async takeOut(cell: string): Promise<void> {
+    this.select(this.neighbour(cell, 1) ?? this.neighbour(cell, -1));
+    // Edits that the server refuses must not make the cell impossible to delete.
+    await this.session.text(cell).flush().catch(() => undefined);
+    await this.session.socket.request("deleteCell", { cell });
+  }
+
+  private async place(cell: string, after?: string): Promise<void> {
+    // Moving at once lets a repeated key start from the new place. A refusal puts the cell back.
+    const { order, connection } = this.session.view;
+    if (connection === "live") this.session.set({ order: placeAfter(order, cell, after) });
+    this.select(cell);
+    await this.session.socket.request("moveCell", { cell, after }).catch((error: Error) => {
+      this.session.socket.reconnect();
+      throw error;
+    });
+    if (this.session.view.active === cell && document.activeElement === document.body) this.select(cell);
+  }
+}

@@ -1,0 +1,73 @@
+import { ChevronLeft, Plus } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { TableName } from "../api/contract";
+import { useApi } from "../api/queries";
+import { tableSql } from "../api/sql";
+import { paths } from "../app/paths";
+import { CatalogTree, type CatalogEntry } from "../catalog/CatalogTree";
+import { Files } from "../catalog/Files";
+import { Button } from "../ui/Button";
+import { Loaded } from "../ui/Status";
+import { useAllowed, useNotebook } from "./context";
+
+/** The catalog beside the cells, with cells that read what is in it. */
+export function DataPanel() {
+  const { session, actions } = useNotebook();
+  const [chosen, setChosen] = useState<CatalogEntry>();
+  const addCell = (text: string) => {
+    const { active, order } = session.view;
+    const blank = order.find((cell) => (cell === active || order.length === 1) && session.view.cells[cell]?.language === "sql" && !session.text(cell).text);
+    if (blank) session.text(blank).dispatch({ changes: { from: 0, insert: text } });
+    actions.edit(blank ?? actions.add(active ?? order.at(-1), { language: "sql", text }));
+  };
+  const use = useAllowed("edit") ? addCell : undefined;
+  if (!chosen) return <CatalogTree onChoose={setChosen} />;
+  return (
+    <div className="stack padded">
+      <div>
+        <Button small tone="quiet" icon={ChevronLeft} onClick={() => setChosen(undefined)}>
+          All data
+        </Button>
+      </div>
+      {"path" in chosen ? (
+        <Files key={chosen.path} path={chosen.path} compact onOpen={(path) => setChosen({ path })} cell={use && { label: "Add this cell", use }} />
+      ) : (
+        <TableColumns name={chosen.table} use={use} />
+      )}
+    </div>
+  );
+}
+
+function TableColumns({ name, use }: { name: TableName; use?: (sql: string) => void }) {
+  const table = useApi("getTable", { catalog: name.catalog, schema: name.schema, table: name.name });
+  return (
+    <>
+      <div className="row">
+        <h2 className="grow">
+          <Link href={paths.table(name)}>{name.name}</Link>
+        </h2>
+        {use && (
+          <Button small icon={Plus} onClick={() => use(`SELECT * FROM ${tableSql(name)} LIMIT 1000`)}>
+            Query in a cell
+          </Button>
+        )}
+      </div>
+      <Loaded query={table}>
+        {({ comment, columns }) => (
+          <>
+            {comment && <p className="muted">{comment}</p>}
+            <ul className="stack tight">
+              {columns.map((column) => (
+                <li key={column.name} className="row" title={column.comment}>
+                  <code className="grow">{column.name}</code>
+                  <code className="muted clip">{column.type}</code>
+                </li>
+              ))}
+            </ul>
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

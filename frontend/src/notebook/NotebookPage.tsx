@@ -1,0 +1,140 @@
+import { Lock, NotebookPen, Plus } from "lucide-react";
+import { useEffect, useMemo } from "react";
+import { Link } from "wouter";
+import { useAccount } from "../api/account";
+import type { Language } from "../api/contract";
+import { useApi } from "../api/queries";
+import { languages } from "../editor/languages";
+import { startUpdate } from "../pipeline/commands";
+import { Button } from "../ui/Button";
+import { viewerZone } from "../ui/format";
+import { useTitle } from "../ui/Page";
+import { Empty, Loading, Note } from "../ui/Status";
+import { CellActions } from "./CellActions";
+import { HistoryContext } from "./CellDatasets";
+import { CellView } from "./CellView";
+import { NotebookContext, useAllowed, useNotebook, useView } from "./context";
+import { keyName } from "./keys";
+import { askToSaveRevision } from "./Revisions";
+import { Session } from "./Session";
+import { SidePanel } from "./SidePanel";
+import { Toolbar } from "./Toolbar";
+import "./notebook.css";
+
+/** Cells past this many get their editor and output when they come near the screen. */
+const drawnAtOnce = 20;
+const sparklineDays = 30;
+
+export default function NotebookPage({ id }: { id: string }) {
+  const notebook = useMemo(() => {
+    const session = new Session(id);
+    return { session, actions: new CellActions(session) };
+  }, [id]);
+  useEffect(() => {
+    const { session, actions } = notebook;
+    const listening = new AbortController();
+    const { signal } = listening;
+    session.socket.connect();
+    addEventListener("beforeunload", (event) => session.view.unsaved && event.preventDefault(), { signal });
+    const onKeyDown = (event: KeyboardEvent) => {
+      const command = { "Mod+Shift+Enter": actions.canRun && (() => startUpdate(session)), "Mod+S": actions.canEdit && (() => askToSaveRevision(session)) }[keyName(event)];
+      if (!command || document.querySelector("dialog[open]")) return;
+      event.preventDefault();
+      command();
+    };
+    addEventListener("keydown", onKeyDown, { signal });
+    return () => {
+      listening.abort();
+      session.close();
+    };
+  }, [notebook]);
+  return (
+    <NotebookContext value={notebook}>
+      <Notebook />
+    </NotebookContext>
+  );
+}
+
+function Notebook() {
+  const { name, connection, refusal } = useView((view) => ({ name: view.header?.name, connection: view.connection, refusal: view.refusal }));
+  useTitle(name ?? "Notebook");
+  if (connection === "refused") {
+    return (
+      <Empty icon={Lock} title="This notebook cannot be opened" action={<Link href="/">Go to your notebooks</Link>}>
+        {refusal}
+      </Empty>
+    );
+  }
+  if (name === undefined) return <Loading>{connection === "offline" ? "Trying to reach the server…" : "Opening the notebook…"}</Loading>;
+  return (
+    <>
+      <Toolbar />
+      <Notices />
+      <div className="notebook-body">
+        <Cells />
+        <SidePanel />
+      </div>
+    </>
+  );
+}
+
+function Notices() {
+  const { actions } = useNotebook();
+  const { connection, kernel, saveError } = useView(({ connection, kernel, saveError }) => ({ connection, kernel, saveError }));
+  return (
+    <div className="notices" role="status">
+      {connection === "offline" && (
+        <Note tone="warn">The connection is lost. Keep typing, and leave this tab open: your edits are sent when it returns, and runs go on meanwhile.</Note>
+      )}
+      {saveError && (
+        <Note tone="bad" action={<Button small onClick={() => location.reload()}>Discard them and reload</Button>}>
+          Your latest edits are not saved. {saveError}
+        </Note>
+      )}
+      {kernel.state === "dead" && (
+        <Note tone="bad" action={<Button small onClick={() => actions.restart()}>Restart now</Button>}>
+          The kernel ended{kernel.message && `: ${kernel.message.replace(/\.$/, "")}`}. Your cells and tables are safe, and a new kernel starts with the next run.
+        </Note>
+      )}
+      {kernel.state === "waiting" && <Note>All of the server’s kernels are in use. Yours starts when one is free.</Note>}
+    </div>
+  );
+}
+
+function Cells() {
+  const order = useView((view) => view.order);
+  const pipeline = useView((view) => view.settings.pipeline);
+  const from = useMemo(() => new Date(Date.now() - sparklineDays * 86_400_000).toISOString(), []);
+  const history = useApi("getQuality", { pipeline, bucket: "day", zone: viewerZone, from }).data;
+  return (
+    <div className="page-scroll">
+      <div className="cells">
+        {order.length === 0 && <Empty icon={NotebookPen} title="This notebook has no cells" />}
+        <HistoryContext value={history}>
+          {order.map((id, index) => (
+            <CellView key={id} id={id} position={index + 1} atOnce={index < drawnAtOnce} />
+          ))}
+        </HistoryContext>
+        <AddCell after={order.at(-1)} />
+      </div>
+    </div>
+  );
+}
+
+function AddCell({ after }: { after?: string }) {
+  const { actions } = useNotebook();
+  const { python } = useAccount();
+  if (!useAllowed("edit")) return null;
+  return (
+    <div className="add-cell">
+      {(Object.keys(languages) as Language[]).map((language) => {
+        const barred = language === "python" && !python;
+        return (
+          <Button key={language} small icon={Plus} aria-label={`Add ${languages[language].name} cell`} disabled={barred} title={barred ? "An administrator grants the right to run Python" : undefined} onClick={() => actions.edit(actions.add(after, { language }))}>
+            {languages[language].name}
+          </Button>
+        );
+      })}
+    </div>
+  );
+}

@@ -1,0 +1,64 @@
+import { Link } from "wouter";
+import type { ColumnRef, Dataset, Outcome } from "../api/contract";
+import { splitName } from "../api/sql";
+import { paths } from "../app/paths";
+import { useNotebook, useView } from "../notebook/context";
+import { showBacktest } from "../quality/showBacktest";
+import { plural } from "../ui/format";
+import { Note } from "../ui/Status";
+import { OutcomeView } from "./OutcomeView";
+import { ActionBadge } from "./RuleResults";
+
+interface DetailsProps {
+  dataset: Dataset;
+  outcome?: Outcome;
+  /** The column whose lineage is shown. */
+  column?: string;
+  onTrace: (column?: ColumnRef) => void;
+}
+
+export function DatasetDetails({ dataset, outcome, column, onTrace }: DetailsProps) {
+  const { actions } = useNotebook();
+  const pipeline = useView((view) => view.settings.pipeline);
+  const [catalog = "", schema = "", name = ""] = splitName(dataset.fullName);
+  return (
+    <div className="stack graph-dataset">
+      {dataset.comment && <p className="muted">{dataset.comment}</p>}
+      {dataset.storedRows !== undefined && (
+        <div className="row wrap graph-links">
+          <Link href={paths.table({ catalog, schema, name })}>{plural(dataset.storedRows, "row")} in the catalog</Link>
+          {dataset.rules.length > 0 && <Link href={paths.quality(pipeline, dataset.name)}>Quality over time</Link>}
+          <button type="button" className="link" onClick={() => showBacktest(dataset.fullName)}>
+            Backtest a rule
+          </button>
+        </div>
+      )}
+      {dataset.stale && dataset.storedRows !== undefined && <Note tone="warn">Stale: {dataset.stale}</Note>}
+      {outcome && <OutcomeView outcome={outcome} goTo={actions.goTo} />}
+      {!outcome?.rules?.length &&
+        dataset.rules.map((rule) => (
+          <div key={rule.name} className="row">
+            <code>{rule.name}</code>
+            <code className="grow clip muted" title={rule.condition}>{rule.condition}</code>
+            <ActionBadge action={rule.action} />
+          </div>
+        ))}
+      <div>
+        <h3 className="caption">Columns · pick one to see its lineage</h3>
+        {dataset.columns.map(({ name, type, from = [] }) => (
+          <div key={name}>
+            <button type="button" className="side-link" aria-current={name === column} onClick={() => onTrace(name === column ? undefined : { dataset: dataset.name, column: name })}>
+              <code className="grow clip">{name}</code>
+              <code className="muted clip">{type}</code>
+            </button>
+            {name === column && (
+              <p className="graph-origin">
+                {from.length > 0 ? `From ${from.map((origin) => `${origin.dataset}.${origin.column}`).join(", ")}` : "Made here, from no other dataset’s column"}
+              </p>
+            )}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,91 @@
+import { RefreshCcwDot, RefreshCw, Workflow, X } from "lucide-react";
+import { useMemo, useState } from "react";
+import type { ColumnRef, Dataset } from "../api/contract";
+import { useAllowed, useNotebook, useView } from "../notebook/context";
+import { ProblemNote } from "../results/Items";
+import { Button, IconButton } from "../ui/Button";
+import { plural } from "../ui/format";
+import { Empty, isOver, Loading, Note } from "../ui/Status";
+import { askForFullRefresh, startUpdate } from "./commands";
+import { DatasetDetails } from "./DatasetDetails";
+import { GraphView } from "./GraphView";
+import { isStored } from "./KindIcon";
+import { lineageOf } from "./lineage";
+import { RunLine } from "./RunLine";
+
+export default function GraphPanel() {
+  const { session, actions } = useNotebook();
+  const { graph, graphError, run, outcomes, selection } = useView(({ graph, graphError, run, outcomes, selection }) => ({ graph, graphError, run, outcomes, selection }));
+  const canRun = useAllowed("run");
+  const [column, setColumn] = useState<ColumnRef>();
+  const datasets = useMemo(() => graph?.datasets ?? [], [graph]);
+  const chosen = datasets.filter(({ name }) => selection.includes(name));
+  const traced = chosen.length === 1 && chosen[0]?.name === column?.dataset ? column : undefined;
+  const lineage = useMemo(() => traced && lineageOf(datasets, traced), [datasets, traced]);
+
+  const choose = (dataset?: Dataset, adding?: boolean) => {
+    if (!dataset) return session.set({ selection: [] });
+    const others = selection.filter((name) => name !== dataset.name);
+    if (adding) return session.set({ selection: others.length < selection.length ? others : [...others, dataset.name] });
+    session.set({ selection: [dataset.name] });
+    actions.reveal(dataset.place?.cell ?? dataset.cells[0]);
+  };
+  const failures = [...outcomes.values()].flatMap(({ name, problem }) => (problem && !selection.includes(name) ? [problem] : []));
+  const problems = [...(graph?.problems ?? []), ...failures];
+  return (
+    <>
+      {run && <RunLine run={run} outcomes={outcomes} />}
+      <div className="graph-notes">
+        {graphError && <Note tone="bad">{graphError}</Note>}
+        {problems.length === 0 && run?.state === "FAILED" && run.message && <Note tone="bad">{run.message}</Note>}
+        {problems.map((problem, index) => (
+          <ProblemNote key={index} problem={problem} goTo={actions.goTo} />
+        ))}
+        {graph?.warnings.map((warning) => (
+          <Note key={warning} tone="warn">
+            {warning}
+          </Note>
+        ))}
+      </div>
+      {datasets.length > 0 ? (
+        <GraphView datasets={datasets} outcomes={outcomes} selection={selection} lineage={lineage} onChoose={choose} />
+      ) : !graph && !graphError && canRun ? (
+        <Loading>Reading the pipeline…</Loading>
+      ) : (
+        <Empty icon={Workflow} title="No datasets yet">
+          Cells that declare a streaming table or a materialized view appear here, joined by what they read.
+        </Empty>
+      )}
+      {chosen.length > 0 && (
+        <section className="graph-details" aria-label="Selection">
+          <SelectionBar chosen={chosen} />
+          {chosen.length === 1 && <DatasetDetails dataset={chosen[0]!} outcome={outcomes.get(chosen[0]!.name)} column={traced?.column} onTrace={setColumn} />}
+        </section>
+      )}
+    </>
+  );
+}
+
+function SelectionBar({ chosen }: { chosen: Dataset[] }) {
+  const { session } = useNotebook();
+  const updating = useView((view) => !!view.run && !isOver(view.run.state));
+  const tables = chosen.filter(({ kind }) => isStored(kind)).map(({ name }) => name);
+  return (
+    <div className="row graph-selection">
+      <h2 className="grow clip" title="Shift-click in the graph to select several">
+        {chosen.length === 1 ? chosen[0]?.name : plural(chosen.length, "dataset")}
+      </h2>
+      {useAllowed("run") && tables.length > 0 && (
+        <>
+          <Button small icon={RefreshCw} disabled={updating} onClick={() => startUpdate(session, { refresh: tables })}>
+            Refresh
+          </Button>
+          <Button small icon={RefreshCcwDot} disabled={updating} onClick={() => askForFullRefresh(session, tables)}>
+            Full refresh
+          </Button>
+        </>
+      )}
+      <IconButton icon={X} label="Clear the selection" onClick={() => session.set({ selection: [] })} />
+    </div>
+  );
+}

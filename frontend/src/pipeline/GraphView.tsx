@@ -1,0 +1,151 @@
+import "@xyflow/react/dist/base.css";
+import { Background, Handle, Panel, Position, ReactFlow, useReactFlow, type Edge, type Node, type NodeProps } from "@xyflow/react";
+import { FolderOpen, Maximize, Minus, Plus, Table2 } from "lucide-react";
+import { useEffect, useMemo, useRef, type RefObject } from "react";
+import type { Dataset, Outcome } from "../api/contract";
+import { IconButton } from "../ui/Button";
+import { count, duration, plural, sentence } from "../ui/format";
+import { Badge, StateBadge, toneOf } from "../ui/Status";
+import { isStored, KindIcon } from "./KindIcon";
+import { layOut } from "./layout";
+import { edgeId, type Lineage } from "./lineage";
+
+type BoxData = {
+  dataset?: Dataset;
+  outcome?: Outcome;
+  chosen: boolean;
+  /** The columns on a lineage, which is empty for a box that is off it. */
+  traced?: string[];
+};
+
+interface GraphViewProps {
+  datasets: Dataset[];
+  outcomes: ReadonlyMap<string, Outcome>;
+  selection: string[];
+  lineage?: Lineage;
+  /** With adding set, the dataset joins or leaves the selection. Without a dataset, the background was clicked. */
+  onChoose: (dataset?: Dataset, adding?: boolean) => void;
+}
+
+const nodeTypes = { box: BoxNode };
+const fit = { padding: 0.08, maxZoom: 1 };
+
+export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: GraphViewProps) {
+  const frame = useRef<HTMLDivElement>(null);
+  const { boxes, links } = useMemo(() => layOut(datasets), [datasets]);
+  const nodes = boxes.map(({ dataset, ...box }): Node<BoxData> => ({
+    ...box,
+    type: "box",
+    // Giving the size and the handles saves React Flow from measuring each node whenever its state changes.
+    measured: { width: box.width, height: box.height },
+    handles: [
+      { type: "target", position: Position.Top, x: box.width / 2, y: 0, width: 0, height: 0 },
+      { type: "source", position: Position.Bottom, x: box.width / 2, y: box.height, width: 0, height: 0 },
+    ],
+    data: { dataset, outcome: outcomes.get(box.id), chosen: selection.includes(box.id), traced: lineage && (lineage.columns.get(box.id) ?? []) },
+  }));
+  const edges = links.map(([source, target]): Edge => {
+    const id = edgeId(source, target);
+    const className = lineage && (lineage.edges.has(id) ? "traced" : "faded");
+    return { id, source, target, className, animated: outcomes.get(target)?.state === "RUNNING" };
+  });
+  return (
+    <div className="graph" ref={frame}>
+      <ReactFlow
+        aria-label="Pipeline graph"
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={nodeTypes}
+        fitView
+        fitViewOptions={fit}
+        minZoom={0.1}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        zoomOnDoubleClick={false}
+        deleteKeyCode={null}
+        selectionKeyCode={null}
+        panActivationKeyCode={null}
+        onNodeClick={(event, { data }) => onChoose(data.dataset, event.shiftKey || event.ctrlKey || event.metaKey)}
+        onPaneClick={() => onChoose()}
+      >
+        <Background gap={18} size={1.2} color="var(--line-strong)" />
+        <Zoom frame={frame} shape={boxes.map(({ position }) => `${position.x},${position.y}`).join()} />
+      </ReactFlow>
+    </div>
+  );
+}
+
+function Zoom({ frame, shape }: { frame: RefObject<HTMLElement | null>; shape: string }) {
+  const { fitView, zoomIn, zoomOut } = useReactFlow();
+  useEffect(() => {
+    const observer = new ResizeObserver(() => requestAnimationFrame(() => void fitView(fit)));
+    observer.observe(frame.current!);
+    return () => observer.disconnect();
+  }, [fitView, frame, shape]);
+  return (
+    <Panel position="bottom-left" className="card graph-zoom">
+      <IconButton icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
+      <IconButton icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
+      <IconButton icon={Maximize} label="Fit the graph" onClick={() => void fitView(fit)} />
+    </Panel>
+  );
+}
+
+function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
+  const { dataset, outcome, chosen, traced } = data;
+  const marks = traced && (traced.length > 0 ? "traced" : "faded");
+  const SourceIcon = id.includes("/") ? FolderOpen : Table2;
+  return (
+    <>
+      <Handle type="target" position={Position.Top} isConnectable={false} />
+      {dataset ? (
+        <button type="button" className={`graph-node ${outcome ? toneOf(outcome.state) : ""} ${marks ?? ""}`} aria-pressed={chosen} title={dataset.name}>
+          <span className="row">
+            <KindIcon kind={dataset.kind} />
+            <code className="clip">{dataset.name}</code>
+          </span>
+          <Standing dataset={dataset} outcome={outcome} />
+          {traced?.length ? <code className="clip graph-columns">{traced.join(", ")}</code> : <Figures dataset={dataset} outcome={outcome} />}
+          {outcome?.state === "RUNNING" && <span className="graph-progress" style={{ width: `${5 + 95 * (outcome.fraction ?? 0)}%` }} />}
+        </button>
+      ) : (
+        <div className={`graph-source ${marks ?? ""}`} title={id}>
+          <SourceIcon size={13} aria-hidden />
+          <span className="clip">{id.replace(/^\/Volumes\//, "")}</span>
+        </div>
+      )}
+      <Handle type="source" position={Position.Bottom} isConnectable={false} />
+    </>
+  );
+}
+
+function Standing({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) {
+  const settled = !outcome || outcome.state === "COMPLETED" || outcome.state === "EXCLUDED";
+  const stale = settled && dataset.stale && dataset.storedRows !== undefined;
+  return (
+    <span className="row">
+      <small className="grow clip">{dataset.scdType ? `CDC, SCD ${dataset.scdType}` : sentence(dataset.kind)}</small>
+      {stale ? <Badge tone="warn" title={dataset.stale}>Stale</Badge> : outcome && <StateBadge state={outcome.state} />}
+    </span>
+  );
+}
+
+function Figures({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) {
+  const ran = outcome?.state === "COMPLETED" || outcome?.state === "FAILED" || outcome?.state === "IDLE";
+  const failed = ran ? (outcome.rules ?? []).reduce((sum, rule) => sum + rule.failed, 0) : 0;
+  let rows = dataset.storedRows === undefined ? "Not run yet" : plural(dataset.storedRows, "row");
+  if (ran) rows = `${plural(outcome.rowsWritten, "row")} · ${duration(outcome.seconds)}`;
+  return (
+    <span className="row">
+      <small className="grow clip">{isStored(dataset.kind) ? rows : "Not stored"}</small>
+      {failed > 0 ? (
+        <small className="graph-failed" title="Failures of its rules">{count(failed)} ✕</small>
+      ) : (
+        dataset.rules.length > 0 && <small>{plural(dataset.rules.length, "rule")}</small>
+      )}
+    </span>
+  );
+}

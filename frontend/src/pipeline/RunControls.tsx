@@ -1,0 +1,51 @@
+import { ChevronDown, ListChecks, Play, RefreshCcwDot, Repeat, Square } from "lucide-react";
+import { useNotebook, useView } from "../notebook/context";
+import { mod } from "../notebook/keys";
+import { Button } from "../ui/Button";
+import { Menu } from "../ui/Menu";
+import { usePreferences } from "../ui/preferences";
+import { isOver } from "../ui/Status";
+import { askForFullRefresh, checkPipeline, startUpdate, stopUpdate } from "./commands";
+
+export function RunControls() {
+  const { session } = useNotebook();
+  const updating = useView((view) => !!view.run && !isOver(view.run.state));
+  const development = usePreferences((state) => state.development);
+  const setDevelopment = (value: boolean) => usePreferences.setState({ development: value });
+  return (
+    <>
+      <Menu
+        heading="In production a failed flow is tried again. In development it fails at once."
+        trigger={
+          <Button aria-label={`Mode: ${development ? "Development" : "Production"}`}>
+            {development ? "Development" : "Production"}
+            <ChevronDown size={13} aria-hidden />
+          </Button>
+        }
+        items={[
+          { label: "Development", checked: development, action: () => setDevelopment(true) },
+          { label: "Production", checked: !development, action: () => setDevelopment(false) },
+        ]}
+      />
+      <div className="split-button">
+        {updating ? (
+          <Button tone="primary" icon={Square} onClick={() => stopUpdate(session)}>
+            Stop update
+          </Button>
+        ) : (
+          <Button tone="primary" icon={Play} title={`${mod}+Shift+Enter`} onClick={() => startUpdate(session)}>
+            Run pipeline
+          </Button>
+        )}
+        <Menu
+          trigger={<Button tone="primary" icon={ChevronDown} aria-label="Other ways to run" />}
+          items={[
+            { label: "Dry run", icon: ListChecks, action: () => checkPipeline(session) },
+            { label: "Run continuously", icon: Repeat, disabled: updating, action: () => startUpdate(session, { continuous: true }) },
+            { label: "Full refresh of all tables…", icon: RefreshCcwDot, disabled: updating, action: () => askForFullRefresh(session) },
+          ]}
+        />
+      </div>
+    </>
+  );
+}

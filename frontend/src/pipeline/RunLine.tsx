@@ -1,0 +1,42 @@
+import type { Outcome, Run } from "../api/contract";
+import { duration, plural } from "../ui/format";
+import { useElapsed } from "../ui/hooks";
+import { isOver, StateBadge, When } from "../ui/Status";
+
+export function runSeconds({ created, ended, summary }: Run): number | undefined {
+  return ended ? summary?.seconds || (Date.parse(ended) - Date.parse(created)) / 1000 : undefined;
+}
+
+function Going({ run, outcomes }: { run: Run; outcomes: Outcome[] }) {
+  const done = outcomes.filter(({ state }) => isOver(state)).length;
+  const seconds = useElapsed(run.created);
+  return (
+    <span>
+      {outcomes.length > 0 && `${done} of ${outcomes.length} datasets · `}
+      {seconds < 60 ? `${seconds} s` : duration(seconds)}
+    </span>
+  );
+}
+
+/** The latest update in one line. */
+export function RunLine({ run, outcomes }: { run: Run; outcomes: ReadonlyMap<string, Outcome> }) {
+  const all = [...outcomes.values()];
+  const written = all.reduce((sum, { rowsWritten }) => sum + rowsWritten, 0);
+  return (
+    <div className="run-line" role="group" aria-label="Latest update">
+      <span role="status">
+        <StateBadge state={run.state} />
+      </span>
+      {isOver(run.state) ? (
+        <>
+          <span className="grow clip">
+            {plural(written, "row")} written in {duration(runSeconds(run) ?? 0)}
+          </span>
+          <When at={run.ended ?? run.created} />
+        </>
+      ) : (
+        <Going run={run} outcomes={all} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+// Starting, checking and stopping a notebook's pipeline.
+import { call } from "../api/client";
+import type { Dataset, NewRun } from "../api/contract";
+import { showPanel } from "../notebook/context";
+import type { Session } from "../notebook/Session";
+import { openForm } from "../ui/Dialog";
+import { plural } from "../ui/format";
+import { List } from "../ui/Page";
+import { usePreferences } from "../ui/preferences";
+import { Note } from "../ui/Status";
+import { attempt, toast } from "../ui/toast";
+import { isStored } from "./KindIcon";
+
+async function start(session: Session, request: NewRun): Promise<void> {
+  await session.flush();
+  await call("startRun", { notebook: session.id, development: usePreferences.getState().development, ...request });
+  showPanel(session, "graph");
+}
+
+export function startUpdate(session: Session, request: NewRun = {}): void {
+  attempt(start(session, request));
+}
+
+export function stopUpdate(session: Session): void {
+  const { run } = session.view;
+  if (run) attempt(call("cancelRun", { notebook: session.id, run: run.id }));
+}
+
+export function checkPipeline(session: Session): void {
+  showPanel(session, "graph");
+  attempt(
+    session.dryRun().then(({ datasets, problems }) => {
+      if (problems.length > 0) toast(`The dry run found ${plural(problems.length, "problem")}`, { bad: true });
+      else toast(`The dry run found no problems in ${plural(datasets.length, "dataset")}`);
+    }),
+  );
+}
+
+function alsoDiscarded({ kind, scdType }: Dataset): string {
+  if (scdType) return "Checkpoint and all CDC events received";
+  return kind === "STREAMING TABLE" ? "Checkpoint" : "—";
+}
+
+/** Says what a full refresh of these datasets, or of all, would discard, and starts it when that is accepted. */
+export function askForFullRefresh(session: Session, names?: string[]): void {
+  const ask = (datasets: Dataset[]) =>
+    openForm({
+      title: names ? `Fully refresh ${plural(datasets.length, "table")}?` : "Fully refresh every table?",
+      action: "Discard and refresh",
+      danger: true,
+      size: "medium",
+      submit: () => start(session, names ? { fullRefresh: names } : { fullRefreshAll: true }),
+      children: (
+        <>
+          <p>These rows are discarded and computed again from the sources. A table keeps its old rows if its refresh fails.</p>
+          <List
+            label="What is discarded"
+            rows={datasets}
+            columns={[
+              { title: "Table", cell: ({ name }) => <code>{name}</code> },
+              { title: "Discards", kind: "number", cell: ({ storedRows }) => plural(storedRows ?? 0, "row") },
+              { title: "And its", cell: alsoDiscarded },
+            ]}
+          />
+          {datasets.some(({ kind }) => kind === "STREAMING TABLE") && (
+            <Note tone="warn">A streaming table gets back only what its sources still hold. Rows from files that were since removed are lost.</Note>
+          )}
+        </>
+      ),
+    });
+  // The counts must be today's, so the graph is resolved again first.
+  attempt(session.dryRun().then(({ datasets }) => ask(datasets.filter(({ name, kind }) => isStored(kind) && (!names || names.includes(name))))));
+}

@@ -1,0 +1,103 @@
+import { BellPlus, Ellipsis, FlaskConical, Table2, TableProperties } from "lucide-react";
+import { useMemo, useRef } from "react";
+import type { Listing, QualityPoint, QualitySeries } from "../api/contract";
+import { allows } from "../api/roles";
+import { ActionBadge } from "../pipeline/RuleResults";
+import { Plot } from "../results/Plot";
+import { usePalette } from "../results/plotStyle";
+import { Button, IconButton } from "../ui/Button";
+import { Dialog, openDialog } from "../ui/Dialog";
+import { count, percent } from "../ui/format";
+import { useSeen } from "../ui/hooks";
+import { Menu } from "../ui/Menu";
+import { List } from "../ui/Page";
+import { Badge } from "../ui/Status";
+import { attempt } from "../ui/toast";
+import { historyOption, type Measure } from "./historyOption";
+import { showBacktest } from "./showBacktest";
+import { askForThreshold } from "./threshold";
+import { marksOf, slotLabel, timeline, type Bucket } from "./timeline";
+import { showViolations } from "./Violations";
+
+const chartHeight = 190;
+
+interface RuleCardProps {
+  series: QualitySeries;
+  bucket: Bucket;
+  measure: Measure;
+  /** The span that all cards share, in milliseconds. */
+  from: number;
+  to: number;
+  notebook?: Listing;
+}
+
+export function RuleCard({ series, bucket, measure, from, to, notebook }: RuleCardProps) {
+  const { rule, points, dataset, table } = series;
+  const element = useRef<HTMLElement>(null);
+  const seen = useSeen(element, false);
+  const palette = usePalette();
+  const slots = useMemo(() => (seen ? timeline(points, bucket, from, to) : []), [seen, points, bucket, from, to]);
+  const option = useMemo(() => historyOption(slots, bucket, measure, palette), [slots, bucket, measure, palette]);
+  const latest = points.at(-1);
+  const open = (point?: QualityPoint) => point && showViolations(series, point, bucket);
+  return (
+    <section ref={element} className="card rule-card" aria-label={`${rule.name} on ${dataset}`}>
+      <div className="row top">
+        <div className="grow">
+          <div className="row">
+            <h3 className="mono clip">{rule.name}</h3>
+            <ActionBadge action={rule.action} />
+            {points.some((point) => point.anomaly) && <Badge tone="bad">Anomaly</Badge>}
+          </div>
+          <div className="mono muted clip" title={rule.condition}>
+            {rule.condition}
+          </div>
+        </div>
+        {latest && (
+          <div className="rule-latest">
+            <strong>{count(latest.failed)}</strong> failed · {percent(latest.failed, latest.failed + latest.passed)}
+            <small>{slotLabel(latest.at, bucket)}</small>
+          </div>
+        )}
+        <Menu
+          trigger={<IconButton icon={Ellipsis} label={`Actions for ${rule.name}`} />}
+          items={[
+            { label: "Show as a table", icon: Table2, action: () => showPoints(series, bucket) },
+            { label: "Latest rows that broke it", icon: TableProperties, action: () => open(points.findLast((point) => point.failed > 0) ?? latest) },
+            { label: "Backtest a new rule", icon: FlaskConical, action: () => showBacktest(table, rule.condition) },
+            !!notebook && allows(notebook.role, "edit") && { label: "Alert above a threshold", icon: BellPlus, action: () => attempt(askForThreshold(notebook.id, series)) },
+          ]}
+        />
+      </div>
+      {seen ? (
+        <Plot label={`${measure === "rate" ? "Failure rate" : "Failures"} of ${rule.name} by ${bucket}`} option={option} height={chartHeight} onPick={(index) => open(slots[index]?.point)} />
+      ) : (
+        <div style={{ height: chartHeight }} />
+      )}
+    </section>
+  );
+}
+
+const mostListed = 1000;
+
+/** The chart's figures, for the keyboard and for screen readers. */
+function showPoints(series: QualitySeries, bucket: Bucket): void {
+  openDialog((close) => (
+    <Dialog title={`${series.rule.name} by ${bucket}`} close={close} size="wide">
+      {series.points.length > mostListed && <p className="muted">The latest {count(mostListed)} are listed.</p>}
+      <List
+        label="History"
+        rows={series.points.slice(-mostListed).reverse()}
+        columns={[
+          { title: "When", cell: ({ at }) => slotLabel(at, bucket) },
+          { title: "Failed", kind: "number", cell: ({ failed }) => count(failed) },
+          { title: "Passed", kind: "number", cell: ({ passed }) => count(passed) },
+          { title: "Rate", kind: "number", cell: ({ failed, passed }) => percent(failed, failed + passed) },
+          { title: "Written", kind: "number", cell: ({ written }) => count(written) },
+          { title: "Notes", cell: (point) => [...marksOf(point), point.anomaly].filter(Boolean).join(" · ") },
+          { title: "Rows", kind: "actions", cell: (point) => point.failed > 0 && <Button small onClick={() => showViolations(series, point, bucket)}>See rows</Button> },
+        ]}
+      />
+    </Dialog>
+  ));
+}

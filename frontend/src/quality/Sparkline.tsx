@@ -1,0 +1,22 @@
+import type { QualityPoint } from "../api/contract";
+import { timeline } from "./timeline";
+
+const days = 21;
+const height = 16;
+
+/** A bar for each of the latest days. A day without an update has none, and one without failures a dot. */
+export function Sparkline({ points }: { points: QualityPoint[] }) {
+  const slots = timeline(points, "day").slice(-days);
+  const most = Math.max(1, ...slots.map(({ point }) => (point && !point.fullRefresh ? point.failed : 0)));
+  const flagged = slots.some(({ point }) => point?.anomaly);
+  return (
+    <svg width={slots.length * 4} height={height} role="img" aria-label={`Failures by day${flagged ? ", with an anomaly" : ""}`}>
+      {slots.map(({ at, point }, index) => {
+        if (!point) return null;
+        const bar = Math.max(point.failed > 0 ? 2 : 1, Math.min(1, point.failed / most) * height);
+        const colour = point.anomaly ? "--bad" : point.fullRefresh || point.failed === 0 ? "--line-strong" : "--accent";
+        return <rect key={at} x={index * 4} y={height - bar} width={3} height={bar} rx={0.5} fill={`var(${colour})`} />;
+      })}
+    </svg>
+  );
+}

@@ -1,0 +1,60 @@
+// Lays a rule's points on an unbroken run of days or hours, so that time without an update shows as a gap.
+import type { QualityPoint } from "../api/contract";
+
+export type Bucket = "day" | "hour" | "update";
+
+export interface Slot {
+  at: number;
+  /** A slot without a point had no update. */
+  point?: QualityPoint;
+}
+
+/** A day is stepped by the calendar, because it has 23 or 25 hours when the clocks change. */
+function step(at: number, bucket: Bucket, by: 1 | -1): number {
+  if (bucket !== "day") return at + by * 3_600_000;
+  const date = new Date(at);
+  return new Date(date.getFullYear(), date.getMonth(), date.getDate() + by).getTime();
+}
+
+/** The slots from the one that holds `from` to the one that holds `to`, and further where there are points. */
+export function timeline(points: QualityPoint[], bucket: Bucket, from = Infinity, to = -Infinity): Slot[] {
+  const filled = points.map((point) => ({ at: Date.parse(point.at), point }));
+  if (bucket === "update" || !filled[0]) return filled;
+  let at = filled[0].at;
+  while (at > from) at = step(at, bucket, -1);
+  const slots: Slot[] = [];
+  for (const slot of filled) {
+    for (; at < slot.at; at = step(at, bucket, 1)) slots.push({ at });
+    slots.push(slot);
+    at = step(slot.at, bucket, 1);
+  }
+  for (; at <= to; at = step(at, bucket, 1)) slots.push({ at });
+  return slots;
+}
+
+/** Runs of slots without a point, each as its first and last index. */
+export function gapsIn(slots: Slot[]): [number, number][] {
+  const gaps: [number, number][] = [];
+  slots.forEach(({ point }, index) => {
+    if (point) return;
+    const last = gaps.at(-1);
+    if (last?.[1] === index - 1) last[1] = index;
+    else gaps.push([index, index]);
+  });
+  return gaps;
+}
+
+const day = { month: "short", day: "numeric" } as const;
+const labels = {
+  day: new Intl.DateTimeFormat(undefined, day),
+  hour: new Intl.DateTimeFormat(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" }),
+  update: new Intl.DateTimeFormat(undefined, { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" }),
+};
+
+export function slotLabel(at: number | string, bucket: Bucket): string {
+  return labels[bucket].format(new Date(at));
+}
+
+export function marksOf({ ruleChanged, queryChanged, fullRefresh }: QualityPoint): string[] {
+  return [ruleChanged && "Rule changed", queryChanged && "Query changed", fullRefresh && "Full refresh"].filter((mark) => typeof mark === "string");
+}

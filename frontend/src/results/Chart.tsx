@@ -1,0 +1,140 @@
+import { useQuery } from "@tanstack/react-query";
+import { ChevronDown } from "lucide-react";
+import { useMemo, type ReactNode } from "react";
+import { call } from "../api/client";
+import type { Column, Page } from "../api/contract";
+import { Button } from "../ui/Button";
+import { Select } from "../ui/Form";
+import { compact, count, plural, sentence } from "../ui/format";
+import { Menu } from "../ui/Menu";
+import { Badge, Loaded, Note } from "../ui/Status";
+import { aggregates, chartData, chartKinds, mostSeries, type ChartData, type ChartSpec } from "./chartSpec";
+import { Plot } from "./Plot";
+import { axisStyle, baseOption, tooltip, usePalette, type Palette } from "./plotStyle";
+import { pageSize } from "./Rows";
+import { isNumeric } from "./values";
+
+const mostRows = 10_000;
+
+interface ChartProps {
+  page: Page;
+  notebook: string;
+  spec: ChartSpec;
+  onChange: (spec: ChartSpec) => void;
+  controls: ReactNode;
+}
+
+async function fetchRows(notebook: string, page: Page, signal: AbortSignal): Promise<unknown[][]> {
+  const rows = [...page.rows];
+  const wanted = Math.min(page.totalRows, mostRows);
+  while (page.result && rows.length < wanted) {
+    const limit = Math.min(pageSize, wanted - rows.length);
+    const next = await call("getResult", { notebook, result: page.result, offset: rows.length, limit }, signal);
+    if (next.rows.length === 0) break;
+    rows.push(...next.rows);
+  }
+  return rows;
+}
+
+export default function Chart({ page, notebook, spec, onChange, controls }: ChartProps) {
+  const fetched = useQuery({
+    queryKey: ["chartRows", page.result],
+    queryFn: ({ signal }) => fetchRows(notebook, page, signal),
+    enabled: !!page.result,
+    staleTime: Infinity,
+    meta: { fixed: true },
+  });
+  const drawn = page.result ? Math.min(page.totalRows, mostRows) : page.rows.length;
+  const draw = (rows: unknown[][]) => <Drawing spec={spec} columns={page.columns} rows={rows} />;
+  return (
+    <div className="rows">
+      <ChartControls spec={spec} columns={page.columns} onChange={onChange} />
+      {page.result ? <Loaded query={fetched}>{draw}</Loaded> : draw(page.rows)}
+      <div className="rows-foot">
+        {controls}
+        {drawn < page.totalRows || page.truncated ? (
+          <Badge tone="warn">
+            Drawn from the first {count(drawn)} of {page.truncated && "more than "}
+            {plural(page.totalRows, "row")}
+          </Badge>
+        ) : (
+          <span>{plural(drawn, "row")}</span>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function ChartControls({ spec, columns, onChange }: Pick<ChartProps, "spec" | "onChange"> & { columns: Column[] }) {
+  const names = columns.map(({ name }) => name);
+  const including = (name?: string) => [...new Set(name ? [...names, name] : names)];
+  const measures = [...new Set([...columns.filter(({ type }) => isNumeric(type)).map(({ name }) => name), ...spec.y])];
+  const toggle = (name: string) => onChange({ ...spec, y: spec.y.includes(name) ? spec.y.filter((y) => y !== name) : [...spec.y, name] });
+  return (
+    <div className="chart-controls">
+      <Select label="Chart" value={spec.kind} choices={chartKinds.map((kind) => [kind, sentence(kind)])} onChange={(event) => onChange({ ...spec, kind: event.target.value as ChartSpec["kind"] })} />
+      <Select label="X" value={spec.x} choices={including(spec.x)} onChange={(event) => onChange({ ...spec, x: event.target.value })} />
+      <div className="field">
+        <span aria-hidden>Y</span>
+        <Menu
+          trigger={
+            <Button small disabled={measures.length === 0} aria-label={`Y: ${spec.y.join(", ") || "none"}`}>
+              <span className="clip">{spec.y.join(", ") || "None"}</span>
+              <ChevronDown size={12} aria-hidden />
+            </Button>
+          }
+          items={measures.map((name) => ({ label: name, checked: spec.y.includes(name), action: () => toggle(name) }))}
+        />
+      </div>
+      {spec.kind !== "scatter" && (
+        <Select label="Combine" value={spec.aggregate} choices={aggregates.map((name) => [name, sentence(name)])} onChange={(event) => onChange({ ...spec, aggregate: event.target.value as ChartSpec["aggregate"] })} />
+      )}
+      <Select label="Colour" value={spec.color ?? ""} choices={[["", "None"], ...including(spec.color)]} onChange={(event) => onChange({ ...spec, color: event.target.value || undefined })} />
+    </div>
+  );
+}
+
+function optionFor(spec: ChartSpec, { axis, series }: ChartData, palette: Palette) {
+  const position = (x: string | number) => (axis === "time" ? new Date(x).toISOString().replace("T", " ").replace(/( 00:00:00)?\.000Z$|Z$/, "") : String(x));
+  const stacked = spec.kind === "bar" && spec.color && ["sum", "count"].includes(spec.aggregate) && spec.y.length < 2 && axis === "category";
+  return {
+    ...baseOption(palette),
+    grid: { left: 16, right: 24, top: series.length > 1 ? 40 : 16, bottom: 10, outerBoundsMode: "same" },
+    legend: { show: series.length > 1, type: "scroll", top: 6, icon: "circle", itemWidth: 9, textStyle: { color: palette.text } },
+    tooltip: tooltip(spec.kind === "scatter" ? "item" : "axis", (points) => [
+      position(points[0]?.value[0] ?? ""),
+      points.map(({ seriesName, color, value }) => ({ label: seriesName, color, value: value[1] === null ? "NULL" : count(value[1]) })),
+    ]),
+    xAxis: { type: axis, scale: true, ...axisStyle(palette), splitLine: { show: false } },
+    yAxis: { type: "value", scale: spec.kind === "scatter", ...axisStyle(palette, (value) => (Math.abs(value) < 10_000 ? count(value) : compact(value))) },
+    series: series.map(({ name, points }) => ({
+      name,
+      data: points,
+      type: spec.kind === "area" ? "line" : spec.kind,
+      stack: stacked ? "total" : undefined,
+      areaStyle: spec.kind === "area" ? { opacity: 0.18 } : undefined,
+      symbol: "circle",
+      symbolSize: spec.kind === "scatter" ? 7 : 5,
+      showSymbol: points.length < 40,
+      barMaxWidth: 48,
+      large: true,
+    })),
+  };
+}
+
+function Drawing({ spec, columns, rows }: { spec: ChartSpec; columns: Column[]; rows: unknown[][] }) {
+  const palette = usePalette();
+  const data = useMemo(() => chartData(spec, columns, rows), [spec, columns, rows]);
+  const option = useMemo(() => (typeof data === "string" ? {} : optionFor(spec, data, palette)), [spec, data, palette]);
+  if (typeof data === "string") return <Note>{data}</Note>;
+  return (
+    <>
+      <Plot label={`${sentence(spec.kind)} chart of ${spec.y.join(", ") || "rows"} by ${spec.x}`} option={option} height={280} />
+      {data.omitted > 0 && (
+        <Note tone="warn">
+          The first {mostSeries} series are drawn, and {count(data.omitted)} left out.
+        </Note>
+      )}
+    </>
+  );
+}

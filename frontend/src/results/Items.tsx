@@ -1,0 +1,79 @@
+import { Eye } from "lucide-react";
+import { useMemo } from "react";
+import type { Item, Place, Preview, Problem } from "../api/contract";
+import { RuleResults } from "../pipeline/RuleResults";
+import { count, plural } from "../ui/format";
+import { Badge, Note } from "../ui/Status";
+import { Result, type SavedChart } from "./Result";
+
+interface ItemsProps {
+  items: Item[];
+  notebook: string;
+  chart?: SavedChart;
+  goTo?: (place: Place) => void;
+}
+
+/** What a cell gave. The cell's chart belongs to its last result. */
+export function Items({ items, notebook, chart, goTo }: ItemsProps) {
+  const charted = items.findLastIndex((item) => item.rows ?? item.preview);
+  return items.map((item, index) => {
+    const own = index === charted ? chart : undefined;
+    if (item.rows) return <Result key={index} label="Result" page={item.rows} notebook={notebook} chart={own} />;
+    if (item.preview) return <PreviewView key={index} preview={item.preview} notebook={notebook} chart={own} />;
+    if (item.problem) return <ProblemNote key={index} problem={item.problem} goTo={goTo} />;
+    if (item.kind === "warning") {
+      return (
+        <Note key={index} tone="warn">
+          {item.text}
+        </Note>
+      );
+    }
+    return (
+      <pre key={index} className={`printed ${item.kind}`} tabIndex={0}>
+        {item.text}
+      </pre>
+    );
+  });
+}
+
+export function ProblemNote({ problem, goTo }: { problem: Problem; goTo?: (place: Place) => void }) {
+  const { message, hint, condition, place } = problem;
+  return (
+    <Note tone="bad">
+      <pre className="problem">{message}</pre>
+      {hint && <p>{hint}</p>}
+      <div className="row wrap">
+        {place?.cell && goTo && (
+          <button type="button" className="problem-place" onClick={() => goTo(place)}>
+            Line {place.line}, column {place.column}
+          </button>
+        )}
+        {condition && <small>{condition}</small>}
+      </div>
+    </Note>
+  );
+}
+
+function PreviewView({ preview, notebook, chart }: { preview: Preview; notebook: string; chart?: SavedChart }) {
+  const { name, columns, rows, totalRows, rules, sampled, warnings } = preview;
+  const page = useMemo(() => ({ columns, rows, totalRows, offset: 0 }), [columns, rows, totalRows]);
+  const total = plural(totalRows, "row") + (sampled ? " in the sample" : "");
+  return (
+    <div className="preview">
+      <div className="preview-head">
+        <Eye size={14} aria-hidden />
+        <span>
+          Preview of <code>{name}</code>. Nothing was written.
+        </span>
+        {sampled && <Badge tone="warn">Figures are from a sample of the input</Badge>}
+      </div>
+      {warnings?.map((warning) => (
+        <Note key={warning} tone="warn">
+          {warning}
+        </Note>
+      ))}
+      <RuleResults label={`Rules in the preview of ${name}`} rules={rules} />
+      <Result label={`Preview of ${name}`} page={page} notebook={notebook} chart={chart} visibleRows={6} summary={rows.length < totalRows ? `First ${count(rows.length)} of ${total}` : total} />
+    </div>
+  );
+}

@@ -1,0 +1,102 @@
+import { Square } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import type { Output, Run } from "../api/contract";
+import { change, useApi } from "../api/queries";
+import { paths } from "../app/paths";
+import { Events } from "../pipeline/Events";
+import { KindIcon } from "../pipeline/KindIcon";
+import { OutcomeView } from "../pipeline/OutcomeView";
+import { runSeconds } from "../pipeline/RunLine";
+import { Items, ProblemNote } from "../results/Items";
+import { Button } from "../ui/Button";
+import { dateTime, duration } from "../ui/format";
+import { Page, Section } from "../ui/Page";
+import { isOver, Loaded, Note, StateBadge } from "../ui/Status";
+import { attempt } from "../ui/toast";
+
+export default function RunPage({ notebook, run }: { notebook: string; run: string }) {
+  const [over, setOver] = useState(false);
+  const query = useApi("getRun", { notebook, run }, { every: over ? undefined : 1000 });
+  const found = query.data;
+  if (found && isOver(found.state) !== over) setOver(!over);
+  const actions = found && (
+    <>
+      {!over && (
+        <Button icon={Square} onClick={() => attempt(change("cancelRun", { notebook, run }))}>
+          Stop
+        </Button>
+      )}
+      <Link className="button" href={paths.notebook(notebook)}>
+        Open the notebook
+      </Link>
+    </>
+  );
+  return (
+    <Page title={found ? `Run of ${found.notebookName}` : "Run"} actions={actions}>
+      <Loaded query={query}>{(shown) => <RunDetails run={shown} />}</Loaded>
+    </Page>
+  );
+}
+
+function RunDetails({ run }: { run: Run }) {
+  const { state, created, user, revision, message, summary, outputs = [], updateId, notebook } = run;
+  const seconds = runSeconds(run);
+  const facts = [dateTime(created), seconds !== undefined && duration(seconds), revision && `revision ${revision}`, `as ${user}`];
+  return (
+    <div className="stack loose">
+      <div className="stack">
+        <div className="row">
+          <StateBadge state={state} />
+          <span className="muted">{facts.filter(Boolean).join(" · ")}</span>
+        </div>
+        {message && !summary?.problems?.length && <Note tone={state === "FAILED" ? "bad" : "plain"}>{message}</Note>}
+        {summary?.problems?.map((problem, index) => (
+          <ProblemNote key={index} problem={problem} />
+        ))}
+      </div>
+      {!!summary?.datasets.length && (
+        <Section title="Datasets">
+          <ul className="card outcomes">
+            {summary.datasets.map((outcome) => (
+              <li key={outcome.name}>
+                <h3 className="row">
+                  <KindIcon kind={outcome.kind} />
+                  <code className="clip">{outcome.name}</code>
+                </h3>
+                <OutcomeView outcome={outcome} />
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {outputs.length > 0 && <Outputs run={run} outputs={outputs} />}
+      {updateId && (
+        <Section title="Events">
+          <div className="card">
+            <Events key={state} notebook={notebook} update={updateId} live={!isOver(state)} />
+          </div>
+        </Section>
+      )}
+    </div>
+  );
+}
+
+function Outputs({ run: { notebook, revision }, outputs }: { run: Run; outputs: Output[] }) {
+  const content = useApi("getRevision", { notebook, revision: String(revision) }, { enabled: !!revision }).data;
+  return (
+    <Section title="Cells that ran after the update">
+      {outputs.map((output) => {
+        const cell = content?.cells.find(({ id }) => id === output.cell);
+        return (
+          <div key={output.cell} className="card run-cell">
+            <pre className="padded">{cell?.text}</pre>
+            <div className="output">
+              <Items items={output.items} notebook={notebook} chart={{ saved: cell?.chart }} />
+            </div>
+          </div>
+        );
+      })}
+    </Section>
+  );
+}

@@ -1,0 +1,106 @@
+import { useState } from "react";
+import type { Listing, Schedule, ScheduleSpec, Trigger } from "../api/contract";
+import { change, useApi } from "../api/queries";
+import { openForm } from "../ui/Dialog";
+import { Field, Select, type FormValues } from "../ui/Form";
+import { messageOf, viewerZone } from "../ui/format";
+import { useDebounced } from "../ui/hooks";
+import { Pairs, readPairs } from "../ui/Pairs";
+import { Note } from "../ui/Status";
+import { Tabs } from "../ui/Tabs";
+
+const triggers = [
+  { value: "cron", label: "At set times" },
+  { value: "files", label: "When files arrive" },
+  { value: "continuous", label: "Continuously" },
+] as const;
+
+const presets = [["0 * * * *", "Every hour"], ["0 6 * * *", "Every day at 06:00"], ["0 6 * * 1-5", "Weekdays at 06:00"], ["*/15 * * * *", "Every 15 minutes"]] as const;
+
+function specOf(form: FormValues): ScheduleSpec {
+  return {
+    trigger: form.text("trigger") as Trigger,
+    cron: form.text("cron") || undefined,
+    zone: form.text("zone") || undefined,
+    path: form.text("path") || undefined,
+    timeoutMinutes: Number(form.text("timeout")) || undefined,
+    parameters: readPairs(form),
+  };
+}
+
+export function askForSchedule(notebooks: Listing[]): void {
+  openForm({
+    title: "New schedule",
+    action: "Publish",
+    size: "medium",
+    submit: (form) => change("createSchedule", { notebook: form.text("notebook"), ...specOf(form) }),
+    children: (
+      <>
+        <Select label="Notebook" name="notebook" choices={notebooks.map(({ id, name }) => [id, name])} />
+        <ScheduleFields spec={{ trigger: "cron" }} />
+      </>
+    ),
+  });
+}
+
+export function askToRepublish(schedule: Schedule): void {
+  openForm({
+    title: `Schedule of ${schedule.notebookName}`,
+    action: "Publish",
+    size: "medium",
+    submit: (form) => change("putSchedule", { notebook: schedule.notebook, schedule: schedule.id, ...specOf(form) }),
+    children: <ScheduleFields spec={schedule} />,
+  });
+}
+
+function ScheduleFields({ spec }: { spec: ScheduleSpec }) {
+  const [trigger, setTrigger] = useState(spec.trigger);
+  return (
+    <>
+      <div>
+        <Tabs segmented label="Trigger" tabs={triggers} value={trigger} onChange={setTrigger} />
+        <input type="hidden" name="trigger" value={trigger} />
+      </div>
+      {trigger === "cron" && <CronFields spec={spec} />}
+      {trigger === "files" && <Field label="Folder" name="path" className="mono" defaultValue={spec.path} placeholder="/Volumes/catalog/schema/volume" required hint="A run starts when the files under this folder change." />}
+      {trigger === "continuous" ? (
+        <p className="muted">One update keeps running, and takes new data as it comes.</p>
+      ) : (
+        <Field label="Time-out in minutes" name="timeout" type="number" min={1} defaultValue={spec.timeoutMinutes} placeholder="120" />
+      )}
+      <Pairs initial={spec.parameters} />
+      <Note>Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it is published again.</Note>
+    </>
+  );
+}
+
+function CronFields({ spec }: { spec: ScheduleSpec }) {
+  const [cron, setCron] = useState(spec.cron ?? "0 6 * * *");
+  const [zone, setZone] = useState(spec.zone ?? viewerZone);
+  const next = useApi("previewCron", { cron: useDebounced(cron, 250), zone }, { keep: true });
+  const zones = [...new Set([zone, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
+  const format = new Intl.DateTimeFormat(undefined, { timeZone: zone, weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" });
+  return (
+    <>
+      <div className="row top">
+        <Select label="Repeat" value={presets.find(([value]) => value === cron)?.[0] ?? ""} choices={[...presets, ["", "Custom"]]} onChange={(event) => setCron(event.target.value || "30 5 * * 1")} />
+        <Field label="Cron" name="cron" className="mono" value={cron} required hint="minute hour day month weekday" onChange={(event) => setCron(event.target.value)} />
+        <Select label="Time zone" name="zone" value={zone} choices={zones} onChange={(event) => setZone(event.target.value)} />
+      </div>
+      {next.error ? (
+        <Note tone="warn">{messageOf(next.error)}</Note>
+      ) : (
+        <div className="stack tight">
+          <h3 className="caption">Next runs</h3>
+          <ol className="row wrap" aria-label="Next runs">
+            {next.data?.map((at) => (
+              <li key={at} className="badge plain">
+                {format.format(new Date(at))}
+              </li>
+            ))}
+          </ol>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+import { CalendarClock, Ellipsis, History, Pause, Pencil, Play, Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation, useSearchParams } from "wouter";
+import type { Listing, Run, Schedule } from "../api/contract";
+import { change, useApi } from "../api/queries";
+import { allows } from "../api/roles";
+import { paths } from "../app/paths";
+import { runSeconds } from "../pipeline/RunLine";
+import { Button, IconButton } from "../ui/Button";
+import { confirm } from "../ui/Dialog";
+import { Options } from "../ui/Form";
+import { dateTime, duration } from "../ui/format";
+import { Menu } from "../ui/Menu";
+import { List, Page, Section } from "../ui/Page";
+import { Badge, Empty, Loaded, StateBadge } from "../ui/Status";
+import { attempt } from "../ui/toast";
+import { askForSchedule, askToRepublish } from "./ScheduleForm";
+
+const runsInAPage = 100;
+
+export default function SchedulesPage() {
+  const [, navigate] = useLocation();
+  const notebook = useSearchParams()[0].get("notebook") ?? "";
+  const notebooks = useApi("listNotebooks", {}).data ?? [];
+  const schedules = useApi("listSchedules", {}, { every: 15_000 });
+  const editable = notebooks.filter(({ id, role }) => allows(role, "edit") && (!notebook || id === notebook));
+  const actions = (
+    <>
+      <select aria-label="Notebook" value={notebook} onChange={(event) => navigate(paths.schedules(event.target.value))}>
+        <Options choices={[["", "All notebooks"], ...notebooks.map(({ id, name }) => [id, name] as const)]} />
+      </select>
+      <Button tone="primary" icon={Plus} disabled={editable.length === 0} onClick={() => askForSchedule(editable)}>
+        New schedule
+      </Button>
+    </>
+  );
+  return (
+    <Page title="Schedules and runs" actions={actions}>
+      <div className="stack loose">
+        <Section title="Schedules">
+          <Loaded query={schedules}>{(all) => <Schedules rows={all.filter((schedule) => !notebook || schedule.notebook === notebook)} notebooks={notebooks} />}</Loaded>
+        </Section>
+        <Runs key={notebook} notebook={notebook} />
+      </div>
+    </Page>
+  );
+}
+
+function Trigger({ schedule: { trigger, cron, zone, path } }: { schedule: Schedule }) {
+  if (trigger === "continuous") return "Continuously";
+  if (trigger === "files") return <>Files in <code>{path}</code></>;
+  return <><code>{cron}</code> <span className="muted">{zone}</span></>;
+}
+
+function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[] }) {
+  const actions = (schedule: Schedule) => {
+    const role = notebooks.find(({ id }) => id === schedule.notebook)?.role ?? "view";
+    const target = { notebook: schedule.notebook, schedule: schedule.id };
+    const remove = () => confirm("Delete this schedule?", `${schedule.notebookName} will no longer run on it.`, "Delete", () => change("deleteSchedule", target));
+    return (
+      <>
+        {allows(role, "run") && (
+          <Button small icon={Play} onClick={() => attempt(change("runSchedule", target))}>
+            Run now
+          </Button>
+        )}
+        {allows(role, "edit") && (
+          <Menu
+            trigger={<IconButton icon={Ellipsis} label={`Actions for the schedule of ${schedule.notebookName}`} />}
+            items={[
+              { label: schedule.paused ? "Resume" : "Pause", icon: schedule.paused ? Play : Pause, action: () => attempt(change("pauseSchedule", { ...target, paused: !schedule.paused })) },
+              { label: "Edit and publish again", icon: Pencil, action: () => askToRepublish(schedule) },
+              { label: "Delete", icon: Trash2, danger: true, action: remove },
+            ]}
+          />
+        )}
+      </>
+    );
+  };
+  return (
+    <List
+      label="Schedules"
+      rows={rows}
+      empty={
+        <Empty icon={CalendarClock} title="No schedules">
+          A schedule runs a published revision of a notebook at set times, when files arrive, or continuously.
+        </Empty>
+      }
+      columns={[
+        { title: "Notebook", cell: ({ notebook, notebookName }) => <Link href={paths.notebook(notebook)}>{notebookName}</Link> },
+        { title: "Trigger", cell: (schedule) => <Trigger schedule={schedule} /> },
+        { title: "Next run", cell: ({ paused, next }) => (paused ? <Badge tone="warn">Paused</Badge> : next ? dateTime(next) : <Badge tone="good">Active</Badge>) },
+        { title: "Runs", cell: ({ revision, publisher }) => `Revision ${revision}, as ${publisher}` },
+        { title: "Actions", kind: "actions", cell: actions },
+      ]}
+    />
+  );
+}
+
+function Runs({ notebook }: { notebook: string }) {
+  const [before, setBefore] = useState<string>();
+  const runs = useApi("listRuns", { notebook: notebook || undefined, before }, { every: 3_000 });
+  const oldest = runs.data?.at(runsInAPage - 1);
+  const paging = (
+    <>
+      {before && <Button small onClick={() => setBefore(undefined)}>Latest</Button>}
+      {oldest && <Button small onClick={() => setBefore(oldest.created)}>Older</Button>}
+    </>
+  );
+  const took = (run: Run) => {
+    const seconds = runSeconds(run);
+    return seconds === undefined ? "" : duration(seconds);
+  };
+  return (
+    <Section title="Runs" actions={paging}>
+      <Loaded query={runs}>
+        {(rows) => (
+          <List
+            label="Runs"
+            rows={rows}
+            empty={<Empty icon={History} title="No runs yet" />}
+            columns={[
+              { title: "Started", cell: (run) => <Link href={paths.run(run.notebook, run.id)}>{dateTime(run.created)}</Link> },
+              { title: "Notebook", cell: (run) => run.notebookName },
+              { title: "State", cell: (run) => <><StateBadge state={run.state} /> <small>{run.message?.slice(0, 140)}</small></> },
+              { title: "By", cell: (run) => (run.schedule ? `Schedule, as ${run.user}` : run.user) },
+              { title: "Took", kind: "number", cell: took },
+            ]}
+          />
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,45 @@
+import { KeyRound, Lock, ScrollText, ShieldCheck, Terminal, User, UserPlus, Users, Webhook } from "lucide-react";
+import { Link } from "wouter";
+import { useAccount } from "../api/account";
+import { Page } from "../ui/Page";
+import { Empty } from "../ui/Status";
+import { Audit } from "./Audit";
+import { Destinations } from "./Destinations";
+import { Grants } from "./Grants";
+import { Groups } from "./Groups";
+import { People } from "./People";
+import { Profile } from "./Profile";
+import { Secrets } from "./Secrets";
+import { Tokens } from "./Tokens";
+
+const sections = [
+  { id: "account", label: "Your account", icon: User, Screen: Profile, admin: false },
+  { id: "tokens", label: "API tokens", icon: Terminal, Screen: Tokens, admin: false },
+  { id: "people", label: "People", icon: UserPlus, Screen: People, admin: true },
+  { id: "groups", label: "Groups", icon: Users, Screen: Groups, admin: true },
+  { id: "grants", label: "Grants", icon: ShieldCheck, Screen: Grants, admin: true },
+  { id: "secrets", label: "Secrets", icon: KeyRound, Screen: Secrets, admin: true },
+  { id: "destinations", label: "Alert destinations", icon: Webhook, Screen: Destinations, admin: true },
+  { id: "audit", label: "Audit log", icon: ScrollText, Screen: Audit, admin: true },
+];
+
+export default function SettingsPage({ section = "account" }: { section?: string }) {
+  const account = useAccount();
+  const allowed = sections.filter(({ admin }) => account.admin || !admin);
+  const current = allowed.find(({ id }) => id === section);
+  return (
+    <Page title="Settings">
+      <div className="with-side">
+        <nav aria-label="Settings">
+          {allowed.map(({ id, label, icon: Icon }) => (
+            <Link key={id} href={`/settings/${id}`} className="side-link" aria-current={id === section ? "page" : undefined}>
+              <Icon size={15} aria-hidden />
+              {label}
+            </Link>
+          ))}
+        </nav>
+        {current ? <current.Screen /> : <Empty icon={Lock} title="This is not a setting that you can open" />}
+      </div>
+    </Page>
+  );
+}
