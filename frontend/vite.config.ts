@@ -12,6 +12,10 @@ export default defineConfig({
     assetsInlineLimit: 0,
     chunkSizeWarningLimit: 900,
     reportCompressedSize: false,
+    // Libraries carry directives for React's compiler and server components, which mean nothing here.
+    rolldownOptions: {
+      onLog: (level, log, show) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : show(level, log)),
+    },
   },
   server: {
     proxy: { "/api": { target: server, ws: true } },

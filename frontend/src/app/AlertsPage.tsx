@@ -35,9 +35,15 @@ export function AlertsPage() {
             rows={rows}
             empty={<Empty icon={BellOff} title="Nothing needs your attention" />}
             columns={[
-              { title: "Kind", cell: (alert) => <Badge tone={alert.kind === "failure" ? "bad" : "warn"}>{sentence(alert.kind)}</Badge> },
+              {
+                title: "Kind",
+                cell: (alert) => <Badge tone={alert.kind === "failure" ? "bad" : "warn"}>{sentence(alert.kind)}</Badge>,
+              },
               { title: "Pipeline", cell: (alert) => <Link href={destination(alert)}>{alert.pipeline}</Link> },
-              { title: "What happened", cell: (alert) => <span className={alert.read ? "muted" : ""}>{alert.message}</span> },
+              {
+                title: "What happened",
+                cell: (alert) => <span className={alert.read ? "muted" : ""}>{alert.message}</span>,
+              },
               { title: "When", cell: (alert) => <When at={alert.at} /> },
               { title: "Unread", kind: "actions", cell: (alert) => !alert.read && <Badge tone="busy">New</Badge> },
             ]}

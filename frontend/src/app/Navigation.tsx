@@ -1,4 +1,16 @@
-import { Activity, Bell, CalendarClock, Database, KeyRound, LogOut, Monitor, Moon, NotebookText, Settings, Sun } from "lucide-react";
+import {
+  Activity,
+  Bell,
+  CalendarClock,
+  Database,
+  KeyRound,
+  LogOut,
+  Monitor,
+  Moon,
+  NotebookText,
+  Settings,
+  Sun,
+} from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { useAccount } from "../api/account";
 import { call } from "../api/client";
@@ -28,7 +40,9 @@ const themes = [
 export function Navigation() {
   const [path] = useLocation();
   const unread = useApi("listAlerts", {}, { every: 30_000 }).data?.filter((alert) => !alert.read).length ?? 0;
-  const current = path.includes("/runs/") ? "/schedules" : (places.findLast(({ href }) => path.startsWith(href))?.href ?? "/");
+  const current = path.includes("/runs/")
+    ? "/schedules"
+    : (places.findLast(({ href }) => path.startsWith(href))?.href ?? "/");
   return (
     <nav className="rail" aria-label="Main">
       <Link href="/" className="rail-logo">

@@ -43,13 +43,16 @@ export function SignInPage() {
         {linkError && <Note tone="warn">{linkError}</Note>}
         <Form
           action="Sign in"
-          submit={async (form) => enter(await call("signIn", { name: form.text("name"), password: form.raw("password") }), next)}
+          submit={async (form) =>
+            enter(await call("signIn", { name: form.text("name"), password: form.raw("password") }), next)
+          }
         >
           <Field label="Name" name="name" autoComplete="username" required autoFocus />
           <Field label="Password" name="password" type="password" autoComplete="current-password" required />
         </Form>
         <small>
-          No password, or lost it? An administrator can give you a one-time link, here or with <code>tarn user</code> on the server.
+          No password, or lost it? An administrator can give you a one-time link, here or with <code>tarn user</code> on
+          the server.
         </small>
       </div>
     </main>

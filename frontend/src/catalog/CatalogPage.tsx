@@ -23,12 +23,24 @@ export default function CatalogPage() {
   const openFolder = (path: string) => navigate(paths.files(path));
   return (
     <div className="catalog">
-      <CatalogTree chosen={chosen} onChoose={(entry) => navigate("path" in entry ? paths.files(entry.path) : paths.table(entry.table))} />
+      <CatalogTree
+        chosen={chosen}
+        onChoose={(entry) => navigate("path" in entry ? paths.files(entry.path) : paths.table(entry.table))}
+      />
       {!chosen && (
         <Page title="Catalog">
           <div className="card">
-            <Empty icon={Database} title="Choose a table or a volume" action={<Button icon={Plus} onClick={() => askForVolume(openFolder)}>Create a volume</Button>}>
-              Tables are what pipelines write. Volumes hold the files that they read: drop a file into one, and you get a cell that loads it.
+            <Empty
+              icon={Database}
+              title="Choose a table or a volume"
+              action={
+                <Button icon={Plus} onClick={() => askForVolume(openFolder)}>
+                  Create a volume
+                </Button>
+              }
+            >
+              Tables are what pipelines write. Volumes hold the files that they read: drop a file into one, and you get
+              a cell that loads it.
             </Empty>
           </div>
         </Page>

@@ -48,7 +48,9 @@ export function CatalogTree({ chosen, onChoose }: TreeProps) {
   const volumes = useApi("listVolumes", {});
   const [search, setSearch] = useState("");
   const matches = (name: string) => name.toLowerCase().includes(search.trim().toLowerCase());
-  const none = (what: string) => <p className="muted catalog-none">{search ? `No ${what} match.` : `No ${what} yet.`}</p>;
+  const none = (what: string) => (
+    <p className="muted catalog-none">{search ? `No ${what} match.` : `No ${what} yet.`}</p>
+  );
   return (
     <nav className="catalog-tree" aria-label="Catalog">
       <SearchBox label="Filter by name" value={search} onChange={setSearch} />
@@ -68,7 +70,14 @@ export function CatalogTree({ chosen, onChoose }: TreeProps) {
           const found = all.filter(({ path }) => matches(path));
           if (found.length === 0) return none("volumes");
           return found.map(({ path }) => (
-            <button key={path} type="button" className="side-link" title={path} aria-current={!!chosen && "path" in chosen && `${chosen.path}/`.startsWith(`${path}/`)} onClick={() => onChoose({ path })}>
+            <button
+              key={path}
+              type="button"
+              className="side-link"
+              title={path}
+              aria-current={!!chosen && "path" in chosen && `${chosen.path}/`.startsWith(`${path}/`)}
+              onClick={() => onChoose({ path })}
+            >
               <HardDrive size={14} aria-hidden />
               <span className="clip">{path.split("/").slice(2).join(".")}</span>
             </button>
@@ -100,11 +109,23 @@ function Tables({ tables, chosen, onChoose }: TreeProps & { tables: TableName[] 
     return (
       <Branch key={catalog} icon={<Database size={14} aria-hidden />} name={catalog} open>
         {distinct(inCatalog.map(({ schema }) => schema)).map((schema) => (
-          <Branch key={schema} icon={<Boxes size={14} aria-hidden />} name={schema} open={tables.length <= mostUnfolded}>
+          <Branch
+            key={schema}
+            icon={<Boxes size={14} aria-hidden />}
+            name={schema}
+            open={tables.length <= mostUnfolded}
+          >
             {inCatalog
               .filter((table) => table.schema === schema)
               .map((table) => (
-                <button key={table.name} type="button" className="side-link" title={table.name} aria-current={tableSql(table) === current} onClick={() => onChoose({ table })}>
+                <button
+                  key={table.name}
+                  type="button"
+                  className="side-link"
+                  title={table.name}
+                  aria-current={tableSql(table) === current}
+                  onClick={() => onChoose({ table })}
+                >
                   <Table2 size={14} aria-hidden />
                   <span className="clip">{table.name}</span>
                 </button>

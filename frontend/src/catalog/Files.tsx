@@ -27,7 +27,8 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
   const folder = useApi("listFiles", { path });
   const parts = path.split("/");
   const volume = parts.slice(0, volumeParts).join("/");
-  const writable = useApi("listVolumes", {}).data?.some((candidate) => candidate.path === volume && candidate.writable) ?? false;
+  const writable =
+    useApi("listVolumes", {}).data?.some((candidate) => candidate.path === volume && candidate.writable) ?? false;
   const { transfers, cells } = useUploads();
   const sql = cells.get(path);
   const unmade = writable && parts.length > volumeParts && hasCode(folder.error, "not_found");
@@ -36,7 +37,15 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
       title: "New folder",
       action: "Open",
       submit: (form) => Promise.resolve(onOpen(`${path}/${form.text("name")}`)),
-      children: <Field label="Name" name="name" required pattern="[^\/]+" hint="The folder is made with the first file that you upload to it." />,
+      children: (
+        <Field
+          label="Name"
+          name="name"
+          required
+          pattern="[^\/]+"
+          hint="The folder is made with the first file that you upload to it."
+        />
+      ),
     });
   return (
     <div className="stack">
@@ -46,7 +55,11 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
           {parts.slice(volumeParts - 1).map((part, index) => (
             <Fragment key={index}>
               /
-              <button type="button" className="link" onClick={() => onOpen(parts.slice(0, volumeParts + index).join("/"))}>
+              <button
+                type="button"
+                className="link"
+                onClick={() => onOpen(parts.slice(0, volumeParts + index).join("/"))}
+              >
                 {part}
               </button>
             </Fragment>
@@ -82,7 +95,11 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
           {({ entries, truncated }) => (
             <>
               {truncated && <Note tone="warn">Only the first {count(entries.length)} entries are listed.</Note>}
-              {entries.length > 0 ? <Entries entries={entries} writable={writable} compact={compact} onOpen={onOpen} /> : <p className="muted">This folder is empty.</p>}
+              {entries.length > 0 ? (
+                <Entries entries={entries} writable={writable} compact={compact} onOpen={onOpen} />
+              ) : (
+                <p className="muted">This folder is empty.</p>
+              )}
             </>
           )}
         </Loaded>
@@ -123,14 +140,26 @@ function DropZone({ folder }: { folder: string }) {
 
 function TransferLine({ transfer }: { transfer: Transfer }) {
   const { folder, file, fraction, error, exists } = transfer;
-  const cancel = <IconButton icon={X} label={`${error ? "Dismiss" : "Cancel"} ${file.name}`} onClick={() => forget(transfer)} />;
+  const cancel = (
+    <IconButton icon={X} label={`${error ? "Dismiss" : "Cancel"} ${file.name}`} onClick={() => forget(transfer)} />
+  );
   const again = () => {
     forget(transfer);
     send(folder, file, exists);
   };
   if (error) {
     return (
-      <Note tone="bad" action={<><Button small onClick={again}>{exists ? "Replace it" : "Try again"}</Button>{cancel}</>}>
+      <Note
+        tone="bad"
+        action={
+          <>
+            <Button small onClick={again}>
+              {exists ? "Replace it" : "Try again"}
+            </Button>
+            {cancel}
+          </>
+        }
+      >
         <strong>{file.name}</strong>: {error}
       </Note>
     );
@@ -147,7 +176,12 @@ function TransferLine({ transfer }: { transfer: Transfer }) {
   );
 }
 
-function Entries({ entries, writable, compact, onOpen }: Pick<FilesProps, "compact" | "onOpen"> & { entries: FileEntry[]; writable: boolean }) {
+function Entries({
+  entries,
+  writable,
+  compact,
+  onOpen,
+}: Pick<FilesProps, "compact" | "onOpen"> & { entries: FileEntry[]; writable: boolean }) {
   const name = (entry: FileEntry) => (
     <div className="row file-name">
       {entry.folder ? <Folder size={14} aria-hidden /> : <File size={14} aria-hidden />}
@@ -161,10 +195,22 @@ function Entries({ entries, writable, compact, onOpen }: Pick<FilesProps, "compa
     </div>
   );
   const actions = ({ name, path, folder }: FileEntry) => {
-    const remove = () => confirm(`Delete ${name}?`, "Rows already loaded from it stay in their tables until a full refresh.", "Delete", () => change("deleteFile", { path }));
+    const remove = () =>
+      confirm(
+        `Delete ${name}?`,
+        "Rows already loaded from it stay in their tables until a full refresh.",
+        "Delete",
+        () => change("deleteFile", { path }),
+      );
     return (
       <>
-        {!folder && <IconButton icon={Download} label={`Download ${name}`} onClick={() => download(urlOf("downloadFile", { path }))} />}
+        {!folder && (
+          <IconButton
+            icon={Download}
+            label={`Download ${name}`}
+            onClick={() => download(urlOf("downloadFile", { path }))}
+          />
+        )}
         {writable && <IconButton icon={Trash2} label={`Delete ${name}`} onClick={remove} />}
       </>
     );

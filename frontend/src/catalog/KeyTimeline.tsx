@@ -14,11 +14,19 @@ const mostEvents = 200;
 export function KeyTimeline({ table }: { table: Table }) {
   const keys = table.keys ?? [];
   const [key, setKey] = useState<KeyQuery["key"]>();
-  const history = useApi("getKeyHistory", { catalog: table.catalog, schema: table.schema, table: table.name, key: key ?? {} }, { enabled: !!key });
-  const submit = (form: FormValues) => Promise.resolve(setKey(Object.fromEntries(keys.map((name) => [name, form.raw(name) || null]))));
+  const history = useApi(
+    "getKeyHistory",
+    { catalog: table.catalog, schema: table.schema, table: table.name, key: key ?? {} },
+    { enabled: !!key },
+  );
+  const submit = (form: FormValues) =>
+    Promise.resolve(setKey(Object.fromEntries(keys.map((name) => [name, form.raw(name) || null]))));
   return (
     <div className="stack">
-      <p className="muted">Every change event that was received for one key, in sequence order, and what it did. An empty field matches NULL.</p>
+      <p className="muted">
+        Every change event that was received for one key, in sequence order, and what it did. An empty field matches
+        NULL.
+      </p>
       <div className="key-form">
         <Form action="Show timeline" submit={submit}>
           {keys.map((name) => (
@@ -47,8 +55,12 @@ function Timeline({ page, keys }: { page: Page; keys: string[] }) {
       </div>
     );
   }
-  const events = rows.map((row) => new Map(columns.map(({ name, type }, index) => [name, valueText(row[index], type)])));
-  const shown = columns.map(({ name }) => name).filter((name) => !keys.includes(name) && !["_effect", "_sequence", "_update_id"].includes(name));
+  const events = rows.map(
+    (row) => new Map(columns.map(({ name, type }, index) => [name, valueText(row[index], type)])),
+  );
+  const shown = columns
+    .map(({ name }) => name)
+    .filter((name) => !keys.includes(name) && !["_effect", "_sequence", "_update_id"].includes(name));
   return (
     <ol className="timeline" aria-label="Timeline">
       {events.map((event, index) => {

@@ -20,7 +20,13 @@ const sampleRows = 200;
 
 export function TablePage({ name }: { name: TableName }) {
   const table = useApi("getTable", { catalog: name.catalog, schema: name.schema, table: name.name });
-  const query = () => attempt(createNotebook({ name: `Explore ${name.name}`, cells: [{ language: "sql", text: `SELECT * FROM ${tableSql(name)} LIMIT 1000` }] }));
+  const query = () =>
+    attempt(
+      createNotebook({
+        name: `Explore ${name.name}`,
+        cells: [{ language: "sql", text: `SELECT * FROM ${tableSql(name)} LIMIT 1000` }],
+      }),
+    );
   const actions = (
     <>
       <Button icon={FlaskConical} onClick={() => showBacktest(tableSql(name))}>
@@ -52,8 +58,16 @@ function TableDetails({ table }: { table: Table }) {
         <div className="row wrap muted table-facts">
           <Badge>{sentence(table.kind)}</Badge>
           {latest && <span>{plural(latest.totalRows, "row")}</span>}
-          {latest && <span>Written <When at={latest.at} /></span>}
-          {table.pipeline && <p>Pipeline {notebook ? <Link href={paths.notebook(notebook.id)}>{table.pipeline}</Link> : table.pipeline}</p>}
+          {latest && (
+            <span>
+              Written <When at={latest.at} />
+            </span>
+          )}
+          {table.pipeline && (
+            <p>
+              Pipeline {notebook ? <Link href={paths.notebook(notebook.id)}>{table.pipeline}</Link> : table.pipeline}
+            </p>
+          )}
         </div>
       </div>
       <Tabs
@@ -79,7 +93,14 @@ function Columns({ table }: { table: Table }) {
       label="Columns"
       rows={table.columns}
       columns={[
-        { title: "Name", cell: ({ name }) => <><code>{name}</code> {table.keys?.includes(name) && <Badge>key</Badge>}</> },
+        {
+          title: "Name",
+          cell: ({ name }) => (
+            <>
+              <code>{name}</code> {table.keys?.includes(name) && <Badge>key</Badge>}
+            </>
+          ),
+        },
         { title: "Type", cell: ({ type }) => <code className="muted">{type}</code> },
         { title: "Comment", cell: ({ comment }) => comment },
       ]}
@@ -93,7 +114,12 @@ function Sample({ table }: { table: Table }) {
     <Loaded query={sample}>
       {(page) => (
         <div className="card">
-          <Rows label={table.name} page={page} visibleRows={16} summary={page.rows.length === sampleRows ? `First ${sampleRows} rows` : undefined} />
+          <Rows
+            label={table.name}
+            page={page}
+            visibleRows={16}
+            summary={page.rows.length === sampleRows ? `First ${sampleRows} rows` : undefined}
+          />
         </div>
       )}
     </Loaded>

@@ -33,12 +33,19 @@ export function forget({ stop }: Transfer): void {
 export function send(folder: string, file: File, overwrite = false): void {
   const transfer: Transfer = { folder, file, fraction: 0, stop: new AbortController() };
   const update = (changes: Partial<Transfer>) =>
-    useUploads.setState(({ transfers }) => ({ transfers: transfers.map((other) => (other.stop === transfer.stop ? { ...other, ...changes } : other)) }));
+    useUploads.setState(({ transfers }) => ({
+      transfers: transfers.map((other) => (other.stop === transfer.stop ? { ...other, ...changes } : other)),
+    }));
   useUploads.setState(({ transfers }) => ({ transfers: [...transfers, transfer] }));
   queue = queue.then(async () => {
     if (transfer.stop.signal.aborted) return;
     try {
-      const { sql } = await upload({ path: `${folder}/${file.name}`, overwrite }, file, (fraction) => update({ fraction }), transfer.stop.signal);
+      const { sql } = await upload(
+        { path: `${folder}/${file.name}`, overwrite },
+        file,
+        (fraction) => update({ fraction }),
+        transfer.stop.signal,
+      );
       useUploads.setState(({ cells }) => ({ cells: new Map(cells).set(folder, sql) }));
       forget(transfer);
       void refresh("listFiles");

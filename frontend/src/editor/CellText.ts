@@ -2,7 +2,14 @@
 // screen, so that a cell which is not drawn still follows other people's edits.
 import { collab, getSyncedVersion, receiveUpdates, sendableUpdates } from "@codemirror/collab";
 import { history } from "@codemirror/commands";
-import { ChangeSet, Compartment, EditorState, type Extension, type Transaction, type TransactionSpec } from "@codemirror/state";
+import {
+  ChangeSet,
+  Compartment,
+  EditorState,
+  type Extension,
+  type Transaction,
+  type TransactionSpec,
+} from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import type { Cell, Edits, Pushed } from "../api/contract";
 import { peerCursors } from "./peerCursors";
@@ -50,7 +57,9 @@ export class CellText {
   /** Applies the edits that are new. It answers false when earlier ones are missing. */
   receive({ version, updates }: Edits): boolean {
     if (version > this.version) return false;
-    const fresh = updates.slice(this.version - version).map(({ clientID, changes }) => ({ clientID, changes: ChangeSet.fromJSON(changes) }));
+    const fresh = updates
+      .slice(this.version - version)
+      .map(({ clientID, changes }) => ({ clientID, changes: ChangeSet.fromJSON(changes) }));
     if (fresh.length > 0) this.apply([receiveUpdates(this.state, fresh)]);
     return true;
   }
@@ -94,7 +103,10 @@ export class CellText {
     try {
       // The server's edits, ours among them, arrive before its reply. A refused push is sent again on top of them.
       do {
-        const updates = sendableUpdates(this.state).map(({ clientID, changes }) => ({ clientID, changes: changes.toJSON() as unknown }));
+        const updates = sendableUpdates(this.state).map(({ clientID, changes }) => ({
+          clientID,
+          changes: changes.toJSON() as unknown,
+        }));
         await this.push({ cell: this.id, version: this.version, updates });
       } while (this.unsent);
     } finally {
@@ -103,7 +115,10 @@ export class CellText {
   }
 
   private stateOf({ text, version }: Pick<Cell, "text" | "version">, features: Extension): EditorState {
-    return EditorState.create({ doc: text, extensions: [collab({ startVersion: version }), history(), peerCursors, this.features.of(features)] });
+    return EditorState.create({
+      doc: text,
+      extensions: [collab({ startVersion: version }), history(), peerCursors, this.features.of(features)],
+    });
   }
 
   private apply(transactions: readonly Transaction[]): void {

@@ -1,11 +1,27 @@
 // What an editor on the screen adds to a cell's text: colours, keys, completion and underlined mistakes.
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, type CompletionContext, type CompletionResult } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  type CompletionContext,
+  type CompletionResult,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
 import { linter, type Diagnostic } from "@codemirror/lint";
 import { highlightSelectionMatches, selectNextOccurrence } from "@codemirror/search";
 import { EditorState, Prec, StateEffect, type Extension, type SelectionRange } from "@codemirror/state";
-import { drawSelection, EditorView, highlightSpecialChars, keymap, lineNumbers, placeholder, tooltips, type Command } from "@codemirror/view";
+import {
+  drawSelection,
+  EditorView,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+  placeholder,
+  tooltips,
+  type Command,
+} from "@codemirror/view";
 import type { Completions, Language, Problem } from "../api/contract";
 import { highlighting, languages } from "./languages";
 import "./editor.css";
@@ -48,11 +64,19 @@ function mistakes(analyzer: Analyzer, cell: string): Extension {
     return problems.flatMap(({ place, message, hint }) => {
       if (!place || (place.cell ?? cell) !== cell) return [];
       const to = Math.min(place.to, text.length);
-      return [{ from: Math.min(place.from, to), to, severity: "error", message: hint ? `${message}\n${hint}` : message }];
+      return [
+        { from: Math.min(place.from, to), to, severity: "error", message: hint ? `${message}\n${hint}` : message },
+      ];
     });
   };
   const focused = EditorView.focusChangeEffect.of((_, focusing) => (focusing ? recheck.of(null) : null));
-  return [focused, linter(check, { delay: 400, needsRefresh: (update) => update.transactions.some(({ effects }) => effects.some((effect) => effect.is(recheck))) })];
+  return [
+    focused,
+    linter(check, {
+      delay: 400,
+      needsRefresh: (update) => update.transactions.some(({ effects }) => effects.some((effect) => effect.is(recheck))),
+    }),
+  ];
 }
 
 function leaveAtEdge(host: EditorHost, step: -1 | 1): Command {
@@ -96,9 +120,16 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
     analyzer && language === "sql" ? autocompletion({ override: [completion(analyzer)], selectOnOpen: true }) : [],
     analyzer ? mistakes(analyzer, cell) : [],
     EditorView.updateListener.of((update) => {
-      if (update.view.hasFocus && (update.selectionSet || update.focusChanged)) host.selected(update.state.selection.main);
+      if (update.view.hasFocus && (update.selectionSet || update.focusChanged))
+        host.selected(update.state.selection.main);
     }),
-    Prec.high(keymap.of([...hostKeys, { key: "ArrowUp", run: leaveAtEdge(host, -1) }, { key: "ArrowDown", run: leaveAtEdge(host, 1) }])),
+    Prec.high(
+      keymap.of([
+        ...hostKeys,
+        { key: "ArrowUp", run: leaveAtEdge(host, -1) },
+        { key: "ArrowDown", run: leaveAtEdge(host, 1) },
+      ]),
+    ),
     keymap.of([
       { key: "Tab", run: acceptCompletion },
       { key: "Mod-d", run: selectNextOccurrence, preventDefault: true },

@@ -8,13 +8,18 @@ import type { Language } from "../api/contract";
 
 // These words are only coloured. Completion comes from the analyzer.
 const sparkSql = SQLDialect.define({
-  keywords: `add all alter and anti apply as asc auto between by case cast catalog cdc changes cluster column columns comment constraint create cross
+  keywords:
+    `add all alter and anti apply as asc auto between by case cast catalog cdc changes cluster column columns comment constraint create cross
     cube current delete desc describe distinct drop else end escape except exists expect explain fail filter flow following from full function group
     grouping having history if ignore ilike in inner insert intersect interval into is join keys lateral left like limit live matched materialized
     merge natural not nulls offset on once or order outer over overwrite partition partitioned pivot preceding private qualify range recursive
     refresh replace right rlike rollup row rows scd schema select semi sequence set show stored stream streaming table tables tblproperties temporary
-    then track truncate type unbounded union unpivot update updates use using values view violation volume when where window with`.replace(/\s+/g, " "),
-  types: "array bigint binary boolean char date decimal double float int integer long map smallint string struct timestamp timestamp_ntz tinyint varchar variant",
+    then track truncate type unbounded union unpivot update updates use using values view violation volume when where window with`.replace(
+      /\s+/g,
+      " ",
+    ),
+  types:
+    "array bigint binary boolean char date decimal double float int integer long map smallint string struct timestamp timestamp_ntz tinyint varchar variant",
   backslashEscapes: true,
   doubleQuotedStrings: true,
   identifierQuotes: "`",
@@ -31,7 +36,10 @@ export const highlighting = syntaxHighlighting(
     { tag: tags.keyword, color: "var(--keyword)" },
     { tag: tags.string, color: "var(--string)" },
     { tag: [tags.number, tags.bool, tags.null], color: "var(--number)" },
-    { tag: [tags.function(tags.variableName), tags.function(tags.propertyName), tags.meta, tags.link, tags.url], color: "var(--function)" },
+    {
+      tag: [tags.function(tags.variableName), tags.function(tags.propertyName), tags.meta, tags.link, tags.url],
+      color: "var(--function)",
+    },
     { tag: [tags.typeName, tags.className, tags.special(tags.string)], color: "var(--type)" },
     { tag: tags.comment, color: "var(--muted)", fontStyle: "italic" },
     { tag: [tags.heading, tags.strong], fontWeight: "650" },

@@ -46,10 +46,20 @@ export const peerCursors = StateField.define<ReadonlyMap<string, PeerCursor>>({
   update(before, transaction) {
     const moves = transaction.effects.filter((effect) => effect.is(movePeer));
     if (moves.length === 0 && (before.size === 0 || !transaction.docChanged)) return before;
-    const placed = (cursor: PeerCursor, place: (at: number) => number) => ({ ...cursor, anchor: place(cursor.anchor), head: place(cursor.head) });
-    const after = new Map([...before].map(([peer, cursor]) => [peer, placed(cursor, (at) => transaction.changes.mapPos(at, 1))]));
+    const placed = (cursor: PeerCursor, place: (at: number) => number) => ({
+      ...cursor,
+      anchor: place(cursor.anchor),
+      head: place(cursor.head),
+    });
+    const after = new Map(
+      [...before].map(([peer, cursor]) => [peer, placed(cursor, (at) => transaction.changes.mapPos(at, 1))]),
+    );
     for (const { value } of moves) {
-      if (value.cursor) after.set(value.peer, placed(value.cursor, (at) => Math.max(0, Math.min(at, transaction.newDoc.length))));
+      if (value.cursor)
+        after.set(
+          value.peer,
+          placed(value.cursor, (at) => Math.max(0, Math.min(at, transaction.newDoc.length))),
+        );
       else after.delete(value.peer);
     }
     return after;

@@ -1,4 +1,15 @@
-import { Ellipsis, FileUp, Folder, FolderInput, GitFork, Library, NotebookText, Plus, SearchX, Trash2 } from "lucide-react";
+import {
+  Ellipsis,
+  FileUp,
+  Folder,
+  FolderInput,
+  GitFork,
+  Library,
+  NotebookText,
+  Plus,
+  SearchX,
+  Trash2,
+} from "lucide-react";
 import { useRef, useState } from "react";
 import { Link, useSearchParams } from "wouter";
 import { useAccount } from "../api/account";
@@ -34,8 +45,13 @@ export function HomePage() {
       The search looks in names, folders and the text of cells.
     </Empty>
   ) : (
-    <Empty icon={NotebookText} title="No notebooks here yet" action={<Link href="/catalog">Start by uploading a file</Link>}>
-      A notebook is a pipeline: declare tables in SQL or Python, preview each cell, then run them all. You can also import a Databricks source file or an .ipynb.
+    <Empty
+      icon={NotebookText}
+      title="No notebooks here yet"
+      action={<Link href="/catalog">Start by uploading a file</Link>}
+    >
+      A notebook is a pipeline: declare tables in SQL or Python, preview each cell, then run them all. You can also
+      import a Databricks source file or an .ipynb.
     </Empty>
   );
   return (
@@ -70,7 +86,9 @@ export function HomePage() {
       <div className="with-side">
         <Folders notebooks={all.data ?? []} current={folder} />
         <Loaded query={found}>
-          {(notebooks) => <Notebooks rows={notebooks.filter((notebook) => isWithin(notebook.folder, folder))} empty={empty} />}
+          {(notebooks) => (
+            <Notebooks rows={notebooks.filter((notebook) => isWithin(notebook.folder, folder))} empty={empty} />
+          )}
         </Loaded>
       </div>
     </Page>
@@ -86,7 +104,13 @@ function Folders({ notebooks, current }: { notebooks: Listing[]; current: string
         <small>{notebooks.length}</small>
       </Link>
       {folderTree(notebooks.map((notebook) => notebook.folder)).map(({ path, name, depth, count }) => (
-        <Link key={path} href={paths.home(path)} className="side-link" style={{ paddingLeft: 9 + 14 * depth }} aria-current={current === path ? "page" : undefined}>
+        <Link
+          key={path}
+          href={paths.home(path)}
+          className="side-link"
+          style={{ paddingLeft: 9 + 14 * depth }}
+          aria-current={current === path ? "page" : undefined}
+        >
           <Folder size={15} aria-hidden />
           <span className="grow clip">{name}</span>
           <small>{count}</small>
@@ -113,7 +137,11 @@ function Notebooks({ rows, empty }: { rows: Listing[]; empty: React.ReactNode })
     <Menu
       trigger={<IconButton icon={Ellipsis} label={`Actions for ${notebook.name}`} />}
       items={[
-        allows(notebook.role, "edit") && { label: "Rename or move", icon: FolderInput, action: () => askToRename(notebook) },
+        allows(notebook.role, "edit") && {
+          label: "Rename or move",
+          icon: FolderInput,
+          action: () => askToRename(notebook),
+        },
         { label: "Fork", icon: GitFork, action: () => attempt(fork(notebook.id)) },
         notebook.role === "own" && { label: "Delete", icon: Trash2, danger: true, action: () => askToDelete(notebook) },
       ]}
@@ -128,7 +156,10 @@ function Notebooks({ rows, empty }: { rows: Listing[]; empty: React.ReactNode })
         { title: "Name", cell: name },
         { title: "Folder", cell: (notebook) => <span className="muted">{notebook.folder || "—"}</span> },
         { title: "Owner", cell: (notebook) => notebook.owner },
-        { title: "Last run", cell: ({ lastRun }) => (lastRun ? <StateBadge state={lastRun} /> : <span className="muted">—</span>) },
+        {
+          title: "Last run",
+          cell: ({ lastRun }) => (lastRun ? <StateBadge state={lastRun} /> : <span className="muted">—</span>),
+        },
         { title: "Edited", cell: (notebook) => <When at={notebook.updated} /> },
         { title: "Actions", kind: "actions", cell: actions },
       ]}

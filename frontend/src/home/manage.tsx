@@ -27,14 +27,25 @@ export function askToCreate(folder: string): void {
       <>
         <Field label="Name" name="name" required />
         <Field label="Folder" name="folder" defaultValue={folder} hint={folderHint} />
-        <Select label="First cell" name="language" choices={[["sql", "SQL"], ["python", "Python"]]} />
+        <Select
+          label="First cell"
+          name="language"
+          choices={[
+            ["sql", "SQL"],
+            ["python", "Python"],
+          ]}
+        />
       </>
     ),
   });
 }
 
 export async function importFile(file: File, folder: string): Promise<void> {
-  const { notebook, warnings } = await change("importNotebook", { fileName: file.name, text: await file.text(), folder });
+  const { notebook, warnings } = await change("importNotebook", {
+    fileName: file.name,
+    text: await file.text(),
+    folder,
+  });
   if (warnings.length > 0) toast(warnings.join(" "), { bad: true });
   navigate(paths.notebook(notebook.id));
 }
@@ -60,7 +71,8 @@ export async function fork(notebook: string): Promise<void> {
 }
 
 export function askToDelete({ id, name }: Header): void {
-  const consequence = "Its cells, revisions, comments and schedules are deleted for everyone. The tables that it wrote stay.";
+  const consequence =
+    "Its cells, revisions, comments and schedules are deleted for everyone. The tables that it wrote stay.";
   confirm(`Delete ${name}?`, consequence, "Delete", async () => {
     await change("deleteNotebook", { notebook: id });
     if (location.pathname !== "/") navigate("/");

@@ -95,7 +95,11 @@ export class CellActions {
       this.select(cell);
     };
     this.undoes.push(restore);
-    attempt(this.takeOut(cell).then(() => toast("Cell deleted", { action: { label: "Undo", run: () => this.undo(restore) } })));
+    attempt(
+      this.takeOut(cell).then(() =>
+        toast("Cell deleted", { action: { label: "Undo", run: () => this.undo(restore) } }),
+      ),
+    );
   }
 
   move(cell: string, step: -1 | 1): void {
@@ -160,7 +164,10 @@ export class CellActions {
   private async takeOut(cell: string): Promise<void> {
     this.select(this.neighbour(cell, 1) ?? this.neighbour(cell, -1));
     // Edits that the server refuses must not make the cell impossible to delete.
-    await this.session.text(cell).flush().catch(() => undefined);
+    await this.session
+      .text(cell)
+      .flush()
+      .catch(() => undefined);
     await this.session.socket.request("deleteCell", { cell });
   }
 

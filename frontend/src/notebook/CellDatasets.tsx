@@ -31,7 +31,10 @@ export function CellDatasets({ id }: { id: string }) {
 
 function DatasetChip({ dataset }: { dataset: Dataset }) {
   const { session } = useNotebook();
-  const { outcome, updating } = useView((view) => ({ outcome: view.outcomes.get(dataset.name), updating: !!view.run && !isOver(view.run.state) }));
+  const { outcome, updating } = useView((view) => ({
+    outcome: view.outcomes.get(dataset.name),
+    updating: !!view.run && !isOver(view.run.state),
+  }));
   const show = () => {
     session.set({ selection: [dataset.name] });
     showPanel(session, "graph");
@@ -43,12 +46,18 @@ function DatasetChip({ dataset }: { dataset: Dataset }) {
         <KindIcon kind={dataset.kind} />
         <code className="clip">{dataset.name}</code>
       </button>
-      {outcome && outcome.state !== "EXCLUDED" && !(stale && outcome.state === "COMPLETED") && <StateBadge state={outcome.state} />}
-      {outcome?.state === "COMPLETED" && !stale && isStored(dataset.kind) && <small>{plural(outcome.rowsWritten, "row")} written</small>}
+      {outcome && outcome.state !== "EXCLUDED" && !(stale && outcome.state === "COMPLETED") && (
+        <StateBadge state={outcome.state} />
+      )}
+      {outcome?.state === "COMPLETED" && !stale && isStored(dataset.kind) && (
+        <small>{plural(outcome.rowsWritten, "row")} written</small>
+      )}
       {stale && (
         <>
           <Badge tone="warn">Stale</Badge>
-          <small className="clip" title={stale}>{stale}</small>
+          <small className="clip" title={stale}>
+            {stale}
+          </small>
         </>
       )}
     </div>
@@ -58,7 +67,9 @@ function DatasetChip({ dataset }: { dataset: Dataset }) {
 export function CellRules({ id }: { id: string }) {
   const history = useContext(HistoryContext);
   const datasets = useDatasets(id);
-  const series = history?.filter((one) => datasets.some(({ name, rules }) => name === one.dataset && rules.some((rule) => rule.name === one.rule.name)));
+  const series = history?.filter((one) =>
+    datasets.some(({ name, rules }) => name === one.dataset && rules.some((rule) => rule.name === one.rule.name)),
+  );
   if (!series?.length) return null;
   return (
     <ul className="cell-rules" aria-label="Failures by day">

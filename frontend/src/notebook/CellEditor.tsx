@@ -45,7 +45,9 @@ export function CellEditor({ id, label }: { id: string; label: string }) {
   const parent = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => session.text(id).attach(parent.current!), [session, id]);
   useLayoutEffect(() => {
-    session.text(id).configure(features(hostFor(session, actions, id), { cell: id, label: `${label} code`, language, readOnly }));
+    session
+      .text(id)
+      .configure(features(hostFor(session, actions, id), { cell: id, label: `${label} code`, language, readOnly }));
   }, [session, actions, id, label, language, readOnly]);
   return <div ref={parent} />;
 }

@@ -1,4 +1,17 @@
-import { ArrowDown, ArrowUp, ChartColumn, ChevronsDown, ChevronsUp, CopyPlus, Ellipsis, Eraser, MessageSquare, Pencil, Tag, Trash2 } from "lucide-react";
+import {
+  ArrowDown,
+  ArrowUp,
+  ChartColumn,
+  ChevronsDown,
+  ChevronsUp,
+  CopyPlus,
+  Ellipsis,
+  Eraser,
+  MessageSquare,
+  Pencil,
+  Tag,
+  Trash2,
+} from "lucide-react";
 import type { Language } from "../api/contract";
 import { languages } from "../editor/languages";
 import { Button, IconButton } from "../ui/Button";
@@ -10,7 +23,9 @@ import { showPanel, useAllowed, useNotebook, useView } from "./context";
 export function CellTools({ id }: { id: string }) {
   const { session, actions } = useNotebook();
   const info = useView((view) => view.cells[id]!);
-  const comments = useView((view) => view.comments.filter((comment) => comment.cell === id && !comment.resolved).length);
+  const comments = useView(
+    (view) => view.comments.filter((comment) => comment.cell === id && !comment.resolved).length,
+  );
   const canEdit = useAllowed("edit");
   const canRun = useAllowed("run");
   const position = () => session.view.order.indexOf(id);
@@ -19,11 +34,15 @@ export function CellTools({ id }: { id: string }) {
       title: "Cell title",
       action: "Save",
       submit: (form) => session.socket.request("changeCell", { cell: id, title: form.text("title") }),
-      children: <Field label="Title" name="title" defaultValue={info.title} hint="Shown above the cell and in the outline." />,
+      children: (
+        <Field label="Title" name="title" defaultValue={info.title} hint="Shown above the cell and in the outline." />
+      ),
     });
   return (
     <div className={`cell-tools ${comments > 0 ? "noted" : ""}`}>
-      {info.language === "markdown" && canEdit && <IconButton icon={Pencil} label="Edit text" keys="Enter" onClick={() => actions.edit(id)} />}
+      {info.language === "markdown" && canEdit && (
+        <IconButton icon={Pencil} label="Edit text" keys="Enter" onClick={() => actions.edit(id)} />
+      )}
       <Menu
         trigger={
           <Button small tone="quiet" disabled={!canEdit} aria-label={`Language: ${languages[info.language].name}`}>
@@ -43,16 +62,54 @@ export function CellTools({ id }: { id: string }) {
         <Menu
           trigger={<IconButton icon={Ellipsis} label="Cell actions" />}
           items={[
-            { label: "Run the cells above", icon: ChevronsUp, action: () => actions.run(session.view.order.slice(0, position())) },
-            { label: "Run from here down", icon: ChevronsDown, action: () => actions.run(session.view.order.slice(position())) },
+            {
+              label: "Run the cells above",
+              icon: ChevronsUp,
+              action: () => actions.run(session.view.order.slice(0, position())),
+            },
+            {
+              label: "Run from here down",
+              icon: ChevronsDown,
+              action: () => actions.run(session.view.order.slice(position())),
+            },
             { label: "Clear output", icon: Eraser, action: () => actions.clear([id]) },
-            canEdit && !!info.chart && { label: "Remove chart", icon: ChartColumn, action: () => actions.change({ cell: id, chart: null }) },
+            canEdit &&
+              !!info.chart && {
+                label: "Remove chart",
+                icon: ChartColumn,
+                action: () => actions.change({ cell: id, chart: null }),
+              },
             "-",
             canEdit && { label: "Set title", icon: Tag, action: askForTitle },
-            canEdit && { label: "Move up", icon: ArrowUp, keys: "Alt+↑", movesFocus: true, action: () => actions.move(id, -1) },
-            canEdit && { label: "Move down", icon: ArrowDown, keys: "Alt+↓", movesFocus: true, action: () => actions.move(id, 1) },
-            canEdit && { label: "Duplicate", icon: CopyPlus, keys: "Shift+D", movesFocus: true, action: () => actions.duplicate(id) },
-            canEdit && { label: "Delete", icon: Trash2, keys: "D D", danger: true, movesFocus: true, action: () => actions.remove(id) },
+            canEdit && {
+              label: "Move up",
+              icon: ArrowUp,
+              keys: "Alt+↑",
+              movesFocus: true,
+              action: () => actions.move(id, -1),
+            },
+            canEdit && {
+              label: "Move down",
+              icon: ArrowDown,
+              keys: "Alt+↓",
+              movesFocus: true,
+              action: () => actions.move(id, 1),
+            },
+            canEdit && {
+              label: "Duplicate",
+              icon: CopyPlus,
+              keys: "Shift+D",
+              movesFocus: true,
+              action: () => actions.duplicate(id),
+            },
+            canEdit && {
+              label: "Delete",
+              icon: Trash2,
+              keys: "D D",
+              danger: true,
+              movesFocus: true,
+              action: () => actions.remove(id),
+            },
           ]}
         />
       )}

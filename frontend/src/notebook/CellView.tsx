@@ -23,7 +23,11 @@ interface CellProps {
 
 export const CellView = memo(function CellView({ id, position, atOnce }: CellProps) {
   const { session, actions } = useNotebook();
-  const { info, active, editing } = useView((view) => ({ info: view.cells[id]!, active: view.active === id, editing: view.editing === id }));
+  const { info, active, editing } = useView((view) => ({
+    info: view.cells[id]!,
+    active: view.active === id,
+    editing: view.editing === id,
+  }));
   const canEdit = useAllowed("edit");
   const element = useRef<HTMLDivElement>(null);
   const drawn = useSeen(element, atOnce) || active;
@@ -49,7 +53,16 @@ export const CellView = memo(function CellView({ id, position, atOnce }: CellPro
       </div>
       {prose ? <Prose id={id} /> : <Code id={id} label={label} drawn={drawn} />}
       {drawn && info.language !== "markdown" && <CellOutput id={id} />}
-      {canEdit && drawn && <IconButton className="cell-insert" icon={Plus} label="Add a cell below" keys="B" tabIndex={-1} onClick={() => actions.edit(actions.add(id))} />}
+      {canEdit && drawn && (
+        <IconButton
+          className="cell-insert"
+          icon={Plus}
+          label="Add a cell below"
+          keys="B"
+          tabIndex={-1}
+          onClick={() => actions.edit(actions.add(id))}
+        />
+      )}
     </div>
   );
 });
@@ -62,7 +75,11 @@ function useText(id: string): string {
 function Prose({ id }: { id: string }) {
   const { actions } = useNotebook();
   const text = useText(id);
-  return <div onDoubleClick={() => actions.edit(id)}>{text.trim() ? <Markdown text={text} /> : <p className="muted">Empty text. Double-click to write.</p>}</div>;
+  return (
+    <div onDoubleClick={() => actions.edit(id)}>
+      {text.trim() ? <Markdown text={text} /> : <p className="muted">Empty text. Double-click to write.</p>}
+    </div>
+  );
 }
 
 function PlainCode({ id }: { id: string }) {
@@ -79,8 +96,19 @@ function RunButton({ id }: { id: string }) {
   const { actions } = useNotebook();
   const busy = useView((view) => isBusy(view.outputs[id]));
   if (!useAllowed("run")) return null;
-  if (busy) return <IconButton className="cell-run" icon={Square} label="Stop cell" keys="I I" onClick={() => actions.interrupt()} />;
-  return <IconButton className="cell-run" icon={Play} label="Run cell" keys="Shift+Enter" onClick={() => actions.run([id])} />;
+  if (busy)
+    return (
+      <IconButton className="cell-run" icon={Square} label="Stop cell" keys="I I" onClick={() => actions.interrupt()} />
+    );
+  return (
+    <IconButton
+      className="cell-run"
+      icon={Play}
+      label="Run cell"
+      keys="Shift+Enter"
+      onClick={() => actions.run([id])}
+    />
+  );
 }
 
 function Elapsed({ since }: { since: string }) {
@@ -91,7 +119,9 @@ function CellOutput({ id }: { id: string }) {
   const { session, actions } = useNotebook();
   const { output, saved } = useView((view) => ({ output: view.outputs[id], saved: view.cells[id]?.chart }));
   // The editor that has the focus underlines its own mistakes, and half-typed code is no news.
-  const problems = useView((view) => (view.active === id ? [] : (view.graph?.problems.filter(({ place }) => place?.cell === id) ?? [])));
+  const problems = useView((view) =>
+    view.active === id ? [] : (view.graph?.problems.filter(({ place }) => place?.cell === id) ?? []),
+  );
   const canEdit = useAllowed("edit");
   const text = session.text(id);
   const edited = useSyncExternalStore(text.subscribe, () => text.unsent || text.version !== output?.version);
@@ -105,7 +135,12 @@ function CellOutput({ id }: { id: string }) {
       ))}
       {shown && (
         <Boundary key={shown.started}>
-          <Items items={shown.items} notebook={session.id} goTo={actions.goTo} chart={{ saved, save: canEdit ? (chart) => actions.change({ cell: id, chart }) : undefined }} />
+          <Items
+            items={shown.items}
+            notebook={session.id}
+            goTo={actions.goTo}
+            chart={{ saved, save: canEdit ? (chart) => actions.change({ cell: id, chart }) : undefined }}
+          />
           <div className="cell-status" role="status">
             <StateBadge state={shown.state} />
             {shown.state === "RUNNING" && <Elapsed since={shown.started} />}

@@ -19,7 +19,13 @@ export function Comments() {
   const cells = order.filter((cell) => cell === active || shown.some((comment) => comment.cell === cell));
   return (
     <div className="stack padded">
-      {comments.some((comment) => comment.resolved) && <Checkbox label="Show resolved" checked={withResolved} onChange={(event) => setWithResolved(event.target.checked)} />}
+      {comments.some((comment) => comment.resolved) && (
+        <Checkbox
+          label="Show resolved"
+          checked={withResolved}
+          onChange={(event) => setWithResolved(event.target.checked)}
+        />
+      )}
       {cells.length === 0 && (
         <Empty icon={MessageSquare} title="No open comments">
           Select a cell to comment on it.
@@ -59,7 +65,11 @@ function Remark({ comment }: { comment: Comment }) {
       </div>
       {mayChange && (
         <div>
-          <IconButton icon={comment.resolved ? RotateCcw : Check} label={comment.resolved ? "Reopen" : "Resolve"} onClick={() => attempt(call("resolveComment", { ...target, resolved: !comment.resolved }))} />
+          <IconButton
+            icon={comment.resolved ? RotateCcw : Check}
+            label={comment.resolved ? "Reopen" : "Resolve"}
+            onClick={() => attempt(call("resolveComment", { ...target, resolved: !comment.resolved }))}
+          />
           <IconButton icon={Trash2} label="Delete comment" onClick={() => attempt(call("deleteComment", target))} />
         </div>
       )}
@@ -72,7 +82,14 @@ function NewRemark({ cell }: { cell: string }) {
   const [text, setText] = useState("");
   return (
     <Form action="Add comment" submit={() => call("addComment", { notebook, cell, text }).then(() => setText(""))}>
-      <textarea aria-label="New comment" placeholder="Write a comment" rows={2} required value={text} onChange={(event) => setText(event.target.value)} />
+      <textarea
+        aria-label="New comment"
+        placeholder="Write a comment"
+        rows={2}
+        required
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+      />
     </Form>
   );
 }

@@ -17,7 +17,12 @@ export function DataPanel() {
   const [chosen, setChosen] = useState<CatalogEntry>();
   const addCell = (text: string) => {
     const { active, order } = session.view;
-    const blank = order.find((cell) => (cell === active || order.length === 1) && session.view.cells[cell]?.language === "sql" && !session.text(cell).text);
+    const blank = order.find(
+      (cell) =>
+        (cell === active || order.length === 1) &&
+        session.view.cells[cell]?.language === "sql" &&
+        !session.text(cell).text,
+    );
     if (blank) session.text(blank).dispatch({ changes: { from: 0, insert: text } });
     actions.edit(blank ?? actions.add(active ?? order.at(-1), { language: "sql", text }));
   };
@@ -31,7 +36,13 @@ export function DataPanel() {
         </Button>
       </div>
       {"path" in chosen ? (
-        <Files key={chosen.path} path={chosen.path} compact onOpen={(path) => setChosen({ path })} cell={use && { label: "Add this cell", use }} />
+        <Files
+          key={chosen.path}
+          path={chosen.path}
+          compact
+          onOpen={(path) => setChosen({ path })}
+          cell={use && { label: "Add this cell", use }}
+        />
       ) : (
         <TableColumns name={chosen.table} use={use} />
       )}

@@ -37,7 +37,10 @@ export default function NotebookPage({ id }: { id: string }) {
     session.socket.connect();
     addEventListener("beforeunload", (event) => session.view.unsaved && event.preventDefault(), { signal });
     const onKeyDown = (event: KeyboardEvent) => {
-      const command = { "Mod+Shift+Enter": actions.canRun && (() => startUpdate(session)), "Mod+S": actions.canEdit && (() => askToSaveRevision(session)) }[keyName(event)];
+      const command = {
+        "Mod+Shift+Enter": actions.canRun && (() => startUpdate(session)),
+        "Mod+S": actions.canEdit && (() => askToSaveRevision(session)),
+      }[keyName(event)];
       if (!command || document.querySelector("dialog[open]")) return;
       event.preventDefault();
       command();
@@ -56,7 +59,11 @@ export default function NotebookPage({ id }: { id: string }) {
 }
 
 function Notebook() {
-  const { name, connection, refusal } = useView((view) => ({ name: view.header?.name, connection: view.connection, refusal: view.refusal }));
+  const { name, connection, refusal } = useView((view) => ({
+    name: view.header?.name,
+    connection: view.connection,
+    refusal: view.refusal,
+  }));
   useTitle(name ?? "Notebook");
   if (connection === "refused") {
     return (
@@ -65,7 +72,8 @@ function Notebook() {
       </Empty>
     );
   }
-  if (name === undefined) return <Loading>{connection === "offline" ? "Trying to reach the server…" : "Opening the notebook…"}</Loading>;
+  if (name === undefined)
+    return <Loading>{connection === "offline" ? "Trying to reach the server…" : "Opening the notebook…"}</Loading>;
   return (
     <>
       <Toolbar />
@@ -80,23 +88,47 @@ function Notebook() {
 
 function Notices() {
   const { actions } = useNotebook();
-  const { connection, kernel, saveError } = useView(({ connection, kernel, saveError }) => ({ connection, kernel, saveError }));
+  const { connection, kernel, saveError } = useView(({ connection, kernel, saveError }) => ({
+    connection,
+    kernel,
+    saveError,
+  }));
   return (
     <div className="notices" role="status">
       {connection === "offline" && (
-        <Note tone="warn">The connection is lost. Keep typing, and leave this tab open: your edits are sent when it returns, and runs go on meanwhile.</Note>
+        <Note tone="warn">
+          The connection is lost. Keep typing, and leave this tab open: your edits are sent when it returns, and runs go
+          on meanwhile.
+        </Note>
       )}
       {saveError && (
-        <Note tone="bad" action={<Button small onClick={() => location.reload()}>Discard them and reload</Button>}>
+        <Note
+          tone="bad"
+          action={
+            <Button small onClick={() => location.reload()}>
+              Discard them and reload
+            </Button>
+          }
+        >
           Your latest edits are not saved. {saveError}
         </Note>
       )}
       {kernel.state === "dead" && (
-        <Note tone="bad" action={<Button small onClick={() => actions.restart()}>Restart now</Button>}>
-          The kernel ended{kernel.message && `: ${kernel.message.replace(/\.$/, "")}`}. Your cells and tables are safe, and a new kernel starts with the next run.
+        <Note
+          tone="bad"
+          action={
+            <Button small onClick={() => actions.restart()}>
+              Restart now
+            </Button>
+          }
+        >
+          The kernel ended{kernel.message && `: ${kernel.message.replace(/\.$/, "")}`}. Your cells and tables are safe,
+          and a new kernel starts with the next run.
         </Note>
       )}
-      {kernel.state === "waiting" && <Note>All of the server’s kernels are in use. Yours starts when one is free.</Note>}
+      {kernel.state === "waiting" && (
+        <Note>All of the server’s kernels are in use. Yours starts when one is free.</Note>
+      )}
     </div>
   );
 }
@@ -130,7 +162,15 @@ function AddCell({ after }: { after?: string }) {
       {(Object.keys(languages) as Language[]).map((language) => {
         const barred = language === "python" && !python;
         return (
-          <Button key={language} small icon={Plus} aria-label={`Add ${languages[language].name} cell`} disabled={barred} title={barred ? "An administrator grants the right to run Python" : undefined} onClick={() => actions.edit(actions.add(after, { language }))}>
+          <Button
+            key={language}
+            small
+            icon={Plus}
+            aria-label={`Add ${languages[language].name} cell`}
+            disabled={barred}
+            title={barred ? "An administrator grants the right to run Python" : undefined}
+            onClick={() => actions.edit(actions.add(after, { language }))}
+          >
             {languages[language].name}
           </Button>
         );

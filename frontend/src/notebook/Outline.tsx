@@ -12,7 +12,13 @@ interface Entry {
 
 export function Outline() {
   const { session, actions } = useNotebook();
-  const { order, cells, graph, active } = useView(({ order, cells, graph, active, edition }) => ({ order, cells, graph, active, edition }));
+  const { order, cells, graph, active } = useView(({ order, cells, graph, active, edition }) => ({
+    order,
+    cells,
+    graph,
+    active,
+    edition,
+  }));
   const entries: Entry[] = [];
   let depth = 0;
   for (const cell of order) {
@@ -28,15 +34,33 @@ export function Outline() {
     }
     const declared = graph?.datasets.filter((dataset) => dataset.cells.includes(cell)) ?? [];
     for (const { kind, name } of declared) {
-      add(<><KindIcon kind={kind} /><code className="clip">{name}</code></>);
+      add(
+        <>
+          <KindIcon kind={kind} />
+          <code className="clip">{name}</code>
+        </>,
+      );
     }
-    if (declared.length === 0) add(<><Code size={14} aria-hidden /><span className="clip">{title || firstLine(text)}</span></>);
+    if (declared.length === 0)
+      add(
+        <>
+          <Code size={14} aria-hidden />
+          <span className="clip">{title || firstLine(text)}</span>
+        </>,
+      );
   }
   return (
     <nav className="side-list" aria-label="Outline">
       {entries.length === 0 && <p className="muted padded">Headings, datasets and queries are listed here.</p>}
       {entries.map((entry, index) => (
-        <button key={index} type="button" className="side-link" style={{ paddingLeft: 9 + 14 * entry.depth }} aria-current={entry.cell === active} onClick={() => actions.select(entry.cell, "start")}>
+        <button
+          key={index}
+          type="button"
+          className="side-link"
+          style={{ paddingLeft: 9 + 14 * entry.depth }}
+          aria-current={entry.cell === active}
+          onClick={() => actions.select(entry.cell, "start")}
+        >
           {entry.content}
         </button>
       ))}

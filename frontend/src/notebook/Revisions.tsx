@@ -22,7 +22,13 @@ export function askToSaveRevision(session: Session): void {
       const { number } = await change("saveRevision", { notebook: session.id, label: form.text("label") });
       toast(`Saved as revision ${number}`);
     },
-    children: <Field label="Label" name="label" hint="Optional. Your edits are always saved; a revision is a state to come back to." />,
+    children: (
+      <Field
+        label="Label"
+        name="label"
+        hint="Optional. Your edits are always saved; a revision is a state to come back to."
+      />
+    ),
   });
 }
 
@@ -57,7 +63,10 @@ function RevisionsDialog({ session, close }: { session: Session; close: () => vo
     toast(`Restored revision ${revision}`);
   };
   const draw = (all: Revision[]) => {
-    const index = Math.max(0, all.findIndex((revision) => revision.number === number));
+    const index = Math.max(
+      0,
+      all.findIndex((revision) => revision.number === number),
+    );
     const chosen = all[index];
     if (!chosen) return <Empty icon={History} title="No revisions yet" action={save} />;
     return (
@@ -66,7 +75,13 @@ function RevisionsDialog({ session, close }: { session: Session; close: () => vo
           {save}
           <nav aria-label="Revisions">
             {all.map((revision) => (
-              <button key={revision.number} type="button" className="side-link revision" aria-current={revision === chosen} onClick={() => setNumber(revision.number)}>
+              <button
+                key={revision.number}
+                type="button"
+                className="side-link revision"
+                aria-current={revision === chosen}
+                onClick={() => setNumber(revision.number)}
+              >
                 <span>{revision.label || `Revision ${revision.number}`}</span>
                 <small>
                   {dateTime(revision.at)} · {revision.author}
@@ -107,11 +122,19 @@ interface ComparisonProps {
 function Comparison({ session, revision, previous, within }: ComparisonProps) {
   const notebook = session.id;
   const chosen = useApi("getRevision", { notebook, revision: String(revision.number) });
-  const earlier = useApi("getRevision", { notebook, revision: String(previous?.number) }, { enabled: within && !!previous });
+  const earlier = useApi(
+    "getRevision",
+    { notebook, revision: String(previous?.number) },
+    { enabled: within && !!previous },
+  );
   const draw = (content: Content) => {
     if (!within) return <Differences before={content} after={contentOf(session)} />;
     if (!previous) return <Differences before={{ ...content, cells: [] }} after={content} />;
-    return earlier.isPending ? <Loading /> : <Loaded query={earlier}>{(before) => <Differences before={before} after={content} />}</Loaded>;
+    return earlier.isPending ? (
+      <Loading />
+    ) : (
+      <Loaded query={earlier}>{(before) => <Differences before={before} after={content} />}</Loaded>
+    );
   };
   return <Loaded query={chosen}>{draw}</Loaded>;
 }

@@ -130,7 +130,16 @@ export class Session {
     for (const cell of cells) this.takeCell(cell);
     this.takeOrder(cells.map((cell) => cell.id));
     for (const id of orphans) this.rescue(id);
-    this.set((view) => ({ header, settings, role, comments, kernel, graph, outputs: withOutputs(view, outputs), connection: "live" }));
+    this.set((view) => ({
+      header,
+      settings,
+      role,
+      comments,
+      kernel,
+      graph,
+      outputs: withOutputs(view, outputs),
+      connection: "live",
+    }));
     if (run) this.set((view) => withRun(view, run));
     this.self = peer;
     this.takePeers(peers);
@@ -161,7 +170,11 @@ export class Session {
     const { unsent, text } = this.text(cell);
     if (!unsent) return;
     const quoted = text.replace(/^/gm, "    ");
-    this.insert({ after: this.view.order.includes(cell) ? cell : undefined, language: "markdown", text: `Edits that could not be merged:\n\n${quoted}` });
+    this.insert({
+      after: this.view.order.includes(cell) ? cell : undefined,
+      language: "markdown",
+      text: `Edits that could not be merged:\n\n${quoted}`,
+    });
     toast("A cell changed too much while you were away. Your version is in a new cell.", { bad: true });
   }
 

@@ -42,20 +42,49 @@ function SharingDialog({ header, owns, close }: { header: Header; owns: boolean;
               <li key={principal} className="row">
                 <Avatar name={name.replace(/ \(group\)$/, "")} />
                 <span className="grow">{name}</span>
-                <select aria-label={`Access of ${name}`} value={role} disabled={!owns} onChange={(event) => attempt(put(shares.map((share) => (share.principal === principal ? { principal, role: event.target.value as Role } : share))))}>
+                <select
+                  aria-label={`Access of ${name}`}
+                  value={role}
+                  disabled={!owns}
+                  onChange={(event) =>
+                    attempt(
+                      put(
+                        shares.map((share) =>
+                          share.principal === principal ? { principal, role: event.target.value as Role } : share,
+                        ),
+                      ),
+                    )
+                  }
+                >
                   <Options choices={roles} />
                 </select>
-                {owns && <IconButton icon={X} label={`Stop sharing with ${name}`} onClick={() => attempt(put(without(principal)))} />}
+                {owns && (
+                  <IconButton
+                    icon={X}
+                    label={`Stop sharing with ${name}`}
+                    onClick={() => attempt(put(without(principal)))}
+                  />
+                )}
               </li>
             );
           })}
         </ul>
         <p className="muted">
           {shares.length === 0 && "Only the owner and administrators can open this notebook. "}
-          Whoever can view it sees its outputs, even of tables that they cannot query. Those who run it use their own grants.
+          Whoever can view it sees its outputs, even of tables that they cannot query. Those who run it use their own
+          grants.
         </p>
         {owns ? (
-          <Form action="Share" beside={copyLink} submit={(form) => put([...without(form.text("principal")), { principal: form.text("principal"), role: form.text("role") as Role }])}>
+          <Form
+            action="Share"
+            beside={copyLink}
+            submit={(form) =>
+              put([
+                ...without(form.text("principal")),
+                { principal: form.text("principal"), role: form.text("role") as Role },
+              ])
+            }
+          >
             <div className="row">
               <Select label="Share with" name="principal" required choices={[["", "Choose…"], ...principals]} />
               <Select label="Access" name="role" choices={roles} />

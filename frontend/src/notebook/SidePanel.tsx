@@ -12,7 +12,14 @@ import { Parameters } from "./Parameters";
 
 const GraphPanel = lazy(() => import("../pipeline/GraphPanel"));
 
-const panels = { graph: GraphPanel, updates: Updates, outline: Outline, data: DataPanel, parameters: Parameters, comments: Comments };
+const panels = {
+  graph: GraphPanel,
+  updates: Updates,
+  outline: Outline,
+  data: DataPanel,
+  parameters: Parameters,
+  comments: Comments,
+};
 
 function resize(share: number): void {
   usePreferences.setState({ panelShare: Math.max(0.2, Math.min(0.7, share)) });
@@ -22,10 +29,13 @@ export function SidePanel() {
   const { session } = useNotebook();
   const { panelOpen, panelShare } = usePreferences();
   const panel = useView((view) => view.panel);
-  const comments = useView((view) => view.comments.filter((comment) => !comment.resolved && view.order.includes(comment.cell)).length);
+  const comments = useView(
+    (view) => view.comments.filter((comment) => !comment.resolved && view.order.includes(comment.cell)).length,
+  );
   if (!panelOpen) return null;
 
-  const drag = (event: PointerEvent) => event.currentTarget.hasPointerCapture(event.pointerId) && resize(1 - event.clientX / innerWidth);
+  const drag = (event: PointerEvent) =>
+    event.currentTarget.hasPointerCapture(event.pointerId) && resize(1 - event.clientX / innerWidth);
   const nudge = (event: KeyboardEvent) => resize(panelShare + ({ ArrowLeft: 0.02, ArrowRight: -0.02 }[event.key] ?? 0));
   const Panel = panels[panel];
   return (

@@ -1,4 +1,22 @@
-import { CalendarClock, CloudCheck, CloudOff, CloudUpload, Download, Ellipsis, Eraser, FolderInput, GitFork, History, Keyboard, ListVideo, PanelRight, RotateCcw, Square, Trash2, Users } from "lucide-react";
+import {
+  CalendarClock,
+  CloudCheck,
+  CloudOff,
+  CloudUpload,
+  Download,
+  Ellipsis,
+  Eraser,
+  FolderInput,
+  GitFork,
+  History,
+  Keyboard,
+  ListVideo,
+  PanelRight,
+  RotateCcw,
+  Square,
+  Trash2,
+  Users,
+} from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { urlOf } from "../api/client";
 import { roleNames } from "../api/roles";
@@ -65,7 +83,12 @@ export function Toolbar() {
         </Button>
       )}
       <NotebookMenu />
-      <IconButton icon={PanelRight} label="Side panel" aria-pressed={panelOpen} onClick={() => usePreferences.setState({ panelOpen: !panelOpen })} />
+      <IconButton
+        icon={PanelRight}
+        label="Side panel"
+        aria-pressed={panelOpen}
+        onClick={() => usePreferences.setState({ panelOpen: !panelOpen })}
+      />
     </div>
   );
 }
@@ -110,7 +133,8 @@ function NotebookMenu() {
   const canEdit = useAllowed("edit");
   const owns = useAllowed("own");
   const [, navigate] = useLocation();
-  const exportAs = (format: string) => attempt(session.flush().then(() => download(urlOf("exportNotebook", { notebook: session.id, format }))));
+  const exportAs = (format: string) =>
+    attempt(session.flush().then(() => download(urlOf("exportNotebook", { notebook: session.id, format }))));
   return (
     <Menu
       trigger={<IconButton icon={Ellipsis} label="Notebook actions" />}

@@ -15,7 +15,10 @@ export interface Difference {
 function linesOf(before: string, after: string): Line[] {
   const ended = (text: string) => (text ? `${text}\n` : "");
   return diffLines(ended(before), ended(after)).flatMap(({ added, removed, value }) =>
-    value.slice(0, -1).split("\n").map((text): Line => ({ sign: added ? "+" : removed ? "-" : " ", text })),
+    value
+      .slice(0, -1)
+      .split("\n")
+      .map((text): Line => ({ sign: added ? "+" : removed ? "-" : " ", text })),
   );
 }
 
@@ -32,19 +35,22 @@ function changedParts(before: Cell, after: Cell): string[] {
 export function differences(before: Content, after: Content): Difference[] {
   const found: Difference[] = [];
   const [oldSettings, newSettings] = [settingsText(before.settings), settingsText(after.settings)];
-  if (oldSettings !== newSettings) found.push({ title: "Parameters changed", lines: linesOf(oldSettings, newSettings) });
+  if (oldSettings !== newSettings)
+    found.push({ title: "Parameters changed", lines: linesOf(oldSettings, newSettings) });
 
   const old = new Map(before.cells.map((cell) => [cell.id, cell]));
   after.cells.forEach((cell, index) => {
     const earlier = old.get(cell.id);
     const parts = earlier ? changedParts(earlier, cell) : [];
     if (!earlier) found.push({ title: `Cell ${index + 1} added`, lines: linesOf("", cell.text) });
-    else if (parts.length > 0) found.push({ title: `Cell ${index + 1}: ${parts.join(", ")} changed`, lines: linesOf(earlier.text, cell.text) });
+    else if (parts.length > 0)
+      found.push({ title: `Cell ${index + 1}: ${parts.join(", ")} changed`, lines: linesOf(earlier.text, cell.text) });
   });
   const kept = after.cells.map(({ id }) => id).filter((id) => old.has(id));
   before.cells.forEach((cell, index) => {
     if (!kept.includes(cell.id)) found.push({ title: `Cell ${index + 1} deleted`, lines: linesOf(cell.text, "") });
   });
-  if ([...old.keys()].filter((id) => kept.includes(id)).join() !== kept.join()) found.push({ title: "Cells were reordered", lines: [] });
+  if ([...old.keys()].filter((id) => kept.includes(id)).join() !== kept.join())
+    found.push({ title: "Cells were reordered", lines: [] });
   return found;
 }

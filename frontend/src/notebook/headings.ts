@@ -1,7 +1,10 @@
 /** The ATX headings of Markdown, outside its code fences. */
 export function headingsOf(markdown: string): { depth: number; text: string }[] {
   const prose = markdown.replace(/^(```|~~~)[\s\S]*?(^\1|(?![\s\S]))/gm, "");
-  return [...prose.matchAll(/^(#{1,6})[ \t]+(.+)$/gm)].map(([, marks = "", text = ""]) => ({ depth: marks.length, text: text.replace(/[*`]/g, "").trim() }));
+  return [...prose.matchAll(/^(#{1,6})[ \t]+(.+)$/gm)].map(([, marks = "", text = ""]) => ({
+    depth: marks.length,
+    text: text.replace(/[*`]/g, "").trim(),
+  }));
 }
 
 /** A few words by which to know a cell: its first line that says anything. */

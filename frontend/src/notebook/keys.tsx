@@ -19,7 +19,11 @@ const commands: Command[] = [
   { keys: ["Enter"], label: "Edit the cell", act: (a, cell) => a.edit(cell) },
   { keys: ["Up", "K"], label: "Select the cell above", act: (a, cell) => a.select(a.neighbour(cell, -1)) },
   { keys: ["Down", "J"], label: "Select the cell below", act: (a, cell) => a.select(a.neighbour(cell, 1)) },
-  { keys: ["A"], label: "Add a cell above", act: (a, cell) => a.select(a.add(a.neighbour(cell, -1), { language: a.languageNear(cell) })) },
+  {
+    keys: ["A"],
+    label: "Add a cell above",
+    act: (a, cell) => a.select(a.add(a.neighbour(cell, -1), { language: a.languageNear(cell) })),
+  },
   { keys: ["B"], label: "Add a cell below", act: (a, cell) => a.select(a.add(cell)) },
   { keys: ["Alt+Up", "Mod+Shift+Up"], label: "Move up", act: (a, cell) => a.move(cell, -1) },
   { keys: ["Alt+Down", "Mod+Shift+Down"], label: "Move down", act: (a, cell) => a.move(cell, 1) },
@@ -55,7 +59,9 @@ const elsewhere = [
 
 export function keyName(event: Pick<KeyboardEvent, "key" | "ctrlKey" | "metaKey" | "altKey" | "shiftKey">): string {
   const key = event.key.length === 1 ? event.key.toUpperCase() : event.key.replace("Arrow", "");
-  return [(event.ctrlKey || event.metaKey) && "Mod", event.altKey && "Alt", event.shiftKey && "Shift", key].filter(Boolean).join("+");
+  return [(event.ctrlKey || event.metaKey) && "Mod", event.altKey && "Alt", event.shiftKey && "Shift", key]
+    .filter(Boolean)
+    .join("+");
 }
 
 let previous = { name: "", at: 0 };

@@ -1,5 +1,18 @@
 // What the page knows of an open notebook, apart from the cells' text.
-import type { Cell, Comment, Graph, Header, KernelStatus, Outcome, Output, Peer, Progress, Role, Run, Settings } from "../api/contract";
+import type {
+  Cell,
+  Comment,
+  Graph,
+  Header,
+  KernelStatus,
+  Outcome,
+  Output,
+  Peer,
+  Progress,
+  Role,
+  Run,
+  Settings,
+} from "../api/contract";
 import type { PanelName } from "../ui/preferences";
 
 export type CellInfo = Omit<Cell, "text" | "version">;
@@ -73,7 +86,10 @@ export function withRun(view: NotebookView, run: Run): Partial<NotebookView> {
 }
 
 export function withProgress(view: NotebookView, { dataset, graph }: Progress): Partial<NotebookView> {
-  return { graph: graph ?? view.graph, outcomes: dataset ? new Map(view.outcomes).set(dataset.name, dataset) : view.outcomes };
+  return {
+    graph: graph ?? view.graph,
+    outcomes: dataset ? new Map(view.outcomes).set(dataset.name, dataset) : view.outcomes,
+  };
 }
 
 export function withOutputs(view: NotebookView, arrived: Output[]): Record<string, Output> {

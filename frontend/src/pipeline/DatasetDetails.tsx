@@ -39,7 +39,9 @@ export function DatasetDetails({ dataset, outcome, column, onTrace }: DetailsPro
         dataset.rules.map((rule) => (
           <div key={rule.name} className="row">
             <code>{rule.name}</code>
-            <code className="grow clip muted" title={rule.condition}>{rule.condition}</code>
+            <code className="grow clip muted" title={rule.condition}>
+              {rule.condition}
+            </code>
             <ActionBadge action={rule.action} />
           </div>
         ))}
@@ -47,13 +49,20 @@ export function DatasetDetails({ dataset, outcome, column, onTrace }: DetailsPro
         <h3 className="caption">Columns · pick one to see its lineage</h3>
         {dataset.columns.map(({ name, type, from = [] }) => (
           <div key={name}>
-            <button type="button" className="side-link" aria-current={name === column} onClick={() => onTrace(name === column ? undefined : { dataset: dataset.name, column: name })}>
+            <button
+              type="button"
+              className="side-link"
+              aria-current={name === column}
+              onClick={() => onTrace(name === column ? undefined : { dataset: dataset.name, column: name })}
+            >
               <code className="grow clip">{name}</code>
               <code className="muted clip">{type}</code>
             </button>
             {name === column && (
               <p className="graph-origin">
-                {from.length > 0 ? `From ${from.map((origin) => `${origin.dataset}.${origin.column}`).join(", ")}` : "Made here, from no other dataset’s column"}
+                {from.length > 0
+                  ? `From ${from.map((origin) => `${origin.dataset}.${origin.column}`).join(", ")}`
+                  : "Made here, from no other dataset’s column"}
               </p>
             )}
           </div>

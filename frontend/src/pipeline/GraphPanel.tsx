@@ -15,7 +15,9 @@ import { RunLine } from "./RunLine";
 
 export default function GraphPanel() {
   const { session, actions } = useNotebook();
-  const { graph, graphError, run, outcomes, selection } = useView(({ graph, graphError, run, outcomes, selection }) => ({ graph, graphError, run, outcomes, selection }));
+  const { graph, graphError, run, outcomes, selection } = useView(
+    ({ graph, graphError, run, outcomes, selection }) => ({ graph, graphError, run, outcomes, selection }),
+  );
   const canRun = useAllowed("run");
   const [column, setColumn] = useState<ColumnRef>();
   const datasets = useMemo(() => graph?.datasets ?? [], [graph]);
@@ -26,11 +28,14 @@ export default function GraphPanel() {
   const choose = (dataset?: Dataset, adding?: boolean) => {
     if (!dataset) return session.set({ selection: [] });
     const others = selection.filter((name) => name !== dataset.name);
-    if (adding) return session.set({ selection: others.length < selection.length ? others : [...others, dataset.name] });
+    if (adding)
+      return session.set({ selection: others.length < selection.length ? others : [...others, dataset.name] });
     session.set({ selection: [dataset.name] });
     actions.reveal(dataset.place?.cell ?? dataset.cells[0]);
   };
-  const failures = [...outcomes.values()].flatMap(({ name, problem }) => (problem && !selection.includes(name) ? [problem] : []));
+  const failures = [...outcomes.values()].flatMap(({ name, problem }) =>
+    problem && !selection.includes(name) ? [problem] : [],
+  );
   const problems = [...(graph?.problems ?? []), ...failures];
   return (
     <>
@@ -59,7 +64,14 @@ export default function GraphPanel() {
       {chosen.length > 0 && (
         <section className="graph-details" aria-label="Selection">
           <SelectionBar chosen={chosen} />
-          {chosen.length === 1 && <DatasetDetails dataset={chosen[0]!} outcome={outcomes.get(chosen[0]!.name)} column={traced?.column} onTrace={setColumn} />}
+          {chosen.length === 1 && (
+            <DatasetDetails
+              dataset={chosen[0]!}
+              outcome={outcomes.get(chosen[0]!.name)}
+              column={traced?.column}
+              onTrace={setColumn}
+            />
+          )}
         </section>
       )}
     </>

@@ -1,5 +1,15 @@
 import "@xyflow/react/dist/base.css";
-import { Background, Handle, Panel, Position, ReactFlow, useReactFlow, type Edge, type Node, type NodeProps } from "@xyflow/react";
+import {
+  Background,
+  Handle,
+  Panel,
+  Position,
+  ReactFlow,
+  useReactFlow,
+  type Edge,
+  type Node,
+  type NodeProps,
+} from "@xyflow/react";
 import { FolderOpen, Maximize, Minus, Plus, Table2 } from "lucide-react";
 import { useEffect, useMemo, useRef, type RefObject } from "react";
 import type { Dataset, Outcome } from "../api/contract";
@@ -42,7 +52,12 @@ export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: 
       { type: "target", position: Position.Top, x: box.width / 2, y: 0, width: 0, height: 0 },
       { type: "source", position: Position.Bottom, x: box.width / 2, y: box.height, width: 0, height: 0 },
     ],
-    data: { dataset, outcome: outcomes.get(box.id), chosen: selection.includes(box.id), traced: lineage && (lineage.columns.get(box.id) ?? []) },
+    data: {
+      dataset,
+      outcome: outcomes.get(box.id),
+      chosen: selection.includes(box.id),
+      traced: lineage && (lineage.columns.get(box.id) ?? []),
+    },
   }));
   const edges = links.map(([source, target]): Edge => {
     const id = edgeId(source, target);
@@ -102,14 +117,25 @@ function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
     <>
       <Handle type="target" position={Position.Top} isConnectable={false} />
       {dataset ? (
-        <button type="button" className={`graph-node ${outcome ? toneOf(outcome.state) : ""} ${marks ?? ""}`} aria-pressed={chosen} title={dataset.name}>
+        <button
+          type="button"
+          className={`graph-node ${outcome ? toneOf(outcome.state) : ""} ${marks ?? ""}`}
+          aria-pressed={chosen}
+          title={dataset.name}
+        >
           <span className="row">
             <KindIcon kind={dataset.kind} />
             <code className="clip">{dataset.name}</code>
           </span>
           <Standing dataset={dataset} outcome={outcome} />
-          {traced?.length ? <code className="clip graph-columns">{traced.join(", ")}</code> : <Figures dataset={dataset} outcome={outcome} />}
-          {outcome?.state === "RUNNING" && <span className="graph-progress" style={{ width: `${5 + 95 * (outcome.fraction ?? 0)}%` }} />}
+          {traced?.length ? (
+            <code className="clip graph-columns">{traced.join(", ")}</code>
+          ) : (
+            <Figures dataset={dataset} outcome={outcome} />
+          )}
+          {outcome?.state === "RUNNING" && (
+            <span className="graph-progress" style={{ width: `${5 + 95 * (outcome.fraction ?? 0)}%` }} />
+          )}
         </button>
       ) : (
         <div className={`graph-source ${marks ?? ""}`} title={id}>
@@ -128,7 +154,13 @@ function Standing({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome })
   return (
     <span className="row">
       <small className="grow clip">{dataset.scdType ? `CDC, SCD ${dataset.scdType}` : sentence(dataset.kind)}</small>
-      {stale ? <Badge tone="warn" title={dataset.stale}>Stale</Badge> : outcome && <StateBadge state={outcome.state} />}
+      {stale ? (
+        <Badge tone="warn" title={dataset.stale}>
+          Stale
+        </Badge>
+      ) : (
+        outcome && <StateBadge state={outcome.state} />
+      )}
     </span>
   );
 }
@@ -142,7 +174,9 @@ function Figures({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) 
     <span className="row">
       <small className="grow clip">{isStored(dataset.kind) ? rows : "Not stored"}</small>
       {failed > 0 ? (
-        <small className="graph-failed" title="Failures of its rules">{count(failed)} ✕</small>
+        <small className="graph-failed" title="Failures of its rules">
+          {count(failed)} ✕
+        </small>
       ) : (
         dataset.rules.length > 0 && <small>{plural(dataset.rules.length, "rule")}</small>
       )}

@@ -8,7 +8,11 @@ import { RuleResults } from "./RuleResults";
 /** What an update did to one dataset. */
 export function OutcomeView({ outcome, goTo }: { outcome: Outcome; goTo?: (place: Place) => void }) {
   const { name, kind, state, rowsWritten, rowsDropped, seconds, cdc, refresh, problem, rules = [] } = outcome;
-  const figures = [`${plural(rowsWritten, "row")} written`, rowsDropped > 0 && `${count(rowsDropped)} dropped`, duration(seconds)];
+  const figures = [
+    `${plural(rowsWritten, "row")} written`,
+    rowsDropped > 0 && `${count(rowsDropped)} dropped`,
+    duration(seconds),
+  ];
   const changes = Object.entries({ ...cdc }).filter(([, n], index) => index < 3 || n > 0);
   return (
     <div className="stack tight">

@@ -3,7 +3,11 @@ import { count, percent } from "../ui/format";
 import { Badge } from "../ui/Status";
 import "./pipeline.css";
 
-const meanings = { warn: "Rows that break it are kept", drop: "Rows that break it are left out", fail: "A row that breaks it fails the update" };
+const meanings = {
+  warn: "Rows that break it are kept",
+  drop: "Rows that break it are left out",
+  fail: "A row that breaks it fails the update",
+};
 
 export function ActionBadge({ action }: { action: Action }) {
   return <Badge title={meanings[action]}>{action}</Badge>;

@@ -41,8 +41,18 @@ export function RunControls() {
           trigger={<Button tone="primary" icon={ChevronDown} aria-label="Other ways to run" />}
           items={[
             { label: "Dry run", icon: ListChecks, action: () => checkPipeline(session) },
-            { label: "Run continuously", icon: Repeat, disabled: updating, action: () => startUpdate(session, { continuous: true }) },
-            { label: "Full refresh of all tables…", icon: RefreshCcwDot, disabled: updating, action: () => askForFullRefresh(session) },
+            {
+              label: "Run continuously",
+              icon: Repeat,
+              disabled: updating,
+              action: () => startUpdate(session, { continuous: true }),
+            },
+            {
+              label: "Full refresh of all tables…",
+              icon: RefreshCcwDot,
+              disabled: updating,
+              action: () => askForFullRefresh(session),
+            },
           ]}
         />
       </div>

@@ -18,13 +18,20 @@ export function Updates() {
       {(all) =>
         all.length === 0 ? (
           <Empty icon={History} title="No updates yet">
-            Each run of the pipeline is listed here with its events, whether it began here, on a schedule or on the command line.
+            Each run of the pipeline is listed here with its events, whether it began here, on a schedule or on the
+            command line.
           </Empty>
         ) : (
           <ol className="updates" aria-label="Updates">
             {all.map(({ id, state, cause, started, seconds, fullRefresh }) => (
               <li key={id}>
-                <button type="button" className="row" aria-expanded={id === open} title={`Update ${id}`} onClick={() => setOpen(id === open ? undefined : id)}>
+                <button
+                  type="button"
+                  className="row"
+                  aria-expanded={id === open}
+                  title={`Update ${id}`}
+                  onClick={() => setOpen(id === open ? undefined : id)}
+                >
                   <StateBadge state={state} />
                   <span className="grow clip">{dateTime(started)}</span>
                   {fullRefresh && <Badge>Full refresh</Badge>}

@@ -52,7 +52,10 @@ export function askForFullRefresh(session: Session, names?: string[]): void {
       submit: () => start(session, names ? { fullRefresh: names } : { fullRefreshAll: true }),
       children: (
         <>
-          <p>These rows are discarded and computed again from the sources. A table keeps its old rows if its refresh fails.</p>
+          <p>
+            These rows are discarded and computed again from the sources. A table keeps its old rows if its refresh
+            fails.
+          </p>
           <List
             label="What is discarded"
             rows={datasets}
@@ -63,11 +66,20 @@ export function askForFullRefresh(session: Session, names?: string[]): void {
             ]}
           />
           {datasets.some(({ kind }) => kind === "STREAMING TABLE") && (
-            <Note tone="warn">A streaming table gets back only what its sources still hold. Rows from files that were since removed are lost.</Note>
+            <Note tone="warn">
+              A streaming table gets back only what its sources still hold. Rows from files that were since removed are
+              lost.
+            </Note>
           )}
         </>
       ),
     });
   // The counts must be today's, so the graph is resolved again first.
-  attempt(session.dryRun().then(({ datasets }) => ask(datasets.filter(({ name, kind }) => isStored(kind) && (!names || names.includes(name))))));
+  attempt(
+    session
+      .dryRun()
+      .then(({ datasets }) =>
+        ask(datasets.filter(({ name, kind }) => isStored(kind) && (!names || names.includes(name)))),
+      ),
+  );
 }

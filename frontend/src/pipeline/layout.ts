@@ -15,7 +15,9 @@ const width = 204;
 /** Places datasets in ranks from the top down. Sizes do not depend on state, so nothing moves during an update. */
 export function layOut(datasets: Dataset[]): { boxes: Box[]; links: [from: string, to: string][] } {
   const byName = new Map(datasets.map((dataset) => [dataset.name, dataset]));
-  const links = datasets.flatMap(({ name, inputs, sources }) => [...new Set([...inputs, ...sources])].map((from): [string, string] => [from, name]));
+  const links = datasets.flatMap(({ name, inputs, sources }) =>
+    [...new Set([...inputs, ...sources])].map((from): [string, string] => [from, name]),
+  );
   const ids = [...new Set([...byName.keys(), ...links.map(([from]) => from)])];
   // Dagre keeps nodes in plain objects, where a name such as "constructor" is taken.
   const keys = new Map(ids.map((id, index) => [id, String(index)]));

@@ -11,7 +11,9 @@ export const edgeId = (from: string, to: string) => JSON.stringify([from, to]);
 
 export function lineageOf(datasets: Dataset[], chosen: ColumnRef): Lineage {
   const links = datasets.flatMap(({ name, columns }) =>
-    columns.flatMap((column) => (column.from ?? []).map((from) => ({ from, to: { dataset: name, column: column.name } }))),
+    columns.flatMap((column) =>
+      (column.from ?? []).map((from) => ({ from, to: { dataset: name, column: column.name } })),
+    ),
   );
   const lineage: Lineage = { columns: new Map([[chosen.dataset, [chosen.column]]]), edges: new Set() };
   // Each direction is followed alone, so that a column's siblings stay out.

@@ -24,7 +24,16 @@ export default function Backtest({ table, initial }: { table: string; initial: s
   return (
     <>
       <Form action="Run backtest" submit={submit}>
-        <Field label="Condition" name="condition" className="mono" defaultValue={initial} placeholder="amount < 1000" required autoFocus hint="It is tried on the rows that each retained commit wrote. Nothing is changed." />
+        <Field
+          label="Condition"
+          name="condition"
+          className="mono"
+          defaultValue={initial}
+          placeholder="amount < 1000"
+          required
+          autoFocus
+          hint="It is tried on the rows that each retained commit wrote. Nothing is changed."
+        />
       </Form>
       {trial && <Verdict {...trial} />}
     </>
@@ -39,9 +48,20 @@ function Verdict({ condition, points }: Trial) {
       grid: { left: 48, right: 12, top: 12, bottom: 26 },
       tooltip: tooltip("axis", ([first]) => {
         const { at, failed, passed } = points[first?.dataIndex ?? 0]!;
-        return [dateTime(at), [{ label: "Would fail", value: count(failed) }, { label: "Would pass", value: count(passed) }]];
+        return [
+          dateTime(at),
+          [
+            { label: "Would fail", value: count(failed) },
+            { label: "Would pass", value: count(passed) },
+          ],
+        ];
       }),
-      xAxis: { type: "category", data: points.map(({ at }) => slotLabel(at, "hour")), ...axisStyle(palette), splitLine: { show: false } },
+      xAxis: {
+        type: "category",
+        data: points.map(({ at }) => slotLabel(at, "hour")),
+        ...axisStyle(palette),
+        splitLine: { show: false },
+      },
       yAxis: { type: "value", minInterval: 1, splitNumber: 3, ...axisStyle(palette, compact) },
       series: [{ type: "bar", barMaxWidth: 26, data: points.map(({ failed }) => failed) }],
     }),
@@ -53,7 +73,8 @@ function Verdict({ condition, points }: Trial) {
   return (
     <>
       <Note tone={failed > 0 ? "warn" : "good"}>
-        It would have failed <strong>{count(failed)}</strong> of {plural(total, "row")} ({percent(failed, total)}), in {count(points.filter((point) => point.failed > 0).length)} of {plural(points.length, "commit")}.
+        It would have failed <strong>{count(failed)}</strong> of {plural(total, "row")} ({percent(failed, total)}), in{" "}
+        {count(points.filter((point) => point.failed > 0).length)} of {plural(points.length, "commit")}.
       </Note>
       {failed > 0 && <Plot label="Rows that would have failed, by commit" option={option} height={190} />}
       <Snippet text={`CONSTRAINT new_rule EXPECT (${condition})`} />

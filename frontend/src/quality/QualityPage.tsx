@@ -27,7 +27,13 @@ const measures = [
   { value: "failures", label: "Failures" },
   { value: "rate", label: "Rate" },
 ] as const;
-const spans = [["1", "Today"], ["7", "Last 7 days"], ["30", "Last 30 days"], ["90", "Last 90 days"], ["365", "Last year"]] as const;
+const spans = [
+  ["1", "Today"],
+  ["7", "Last 7 days"],
+  ["30", "Last 30 days"],
+  ["90", "Last 90 days"],
+  ["365", "Last year"],
+] as const;
 
 function startOfSpan(days: number): string {
   const now = new Date();
@@ -38,21 +44,37 @@ export default function QualityPage() {
   // The choices are in the address, so that a view can be sent to a colleague.
   const [query, setQuery] = useSearchParams();
   const choose = (changes: Record<string, string>) =>
-    setQuery(Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value), { replace: true });
+    setQuery(
+      Object.entries({ ...Object.fromEntries(query), ...changes }).filter(([, value]) => value),
+      { replace: true },
+    );
   const pipeline = query.get("pipeline") ?? "";
   const dataset = query.get("dataset") ?? "";
   const bucket = buckets.find(({ value }) => value === query.get("by"))?.value ?? "day";
   const measure = query.get("show") === "rate" ? "rate" : "failures";
   const days = spans.find(([value]) => value === query.get("days"))?.[0] ?? "30";
 
-  const quality = useApi("getQuality", { pipeline: pipeline || undefined, bucket, zone: viewerZone, from: startOfSpan(Number(days)) }, { every: 60_000 });
+  const quality = useApi(
+    "getQuality",
+    { pipeline: pipeline || undefined, bucket, zone: viewerZone, from: startOfSpan(Number(days)) },
+    { every: 60_000 },
+  );
   const notebooks = useApi("listNotebooks", {}).data ?? [];
-  const pipelines = [...new Set([pipeline, ...[...notebooks, ...(quality.data ?? [])].map((entry) => entry.pipeline)])].filter(Boolean).sort();
+  const pipelines = [...new Set([pipeline, ...[...notebooks, ...(quality.data ?? [])].map((entry) => entry.pipeline)])]
+    .filter(Boolean)
+    .sort();
   const datasets = [...new Set([dataset, ...(quality.data ?? []).map((series) => series.dataset)])].filter(Boolean);
   return (
-    <Page title="Quality" about={`Every rule’s results over time, in your time zone (${viewerZone}). Click a bar to see its rows.`}>
+    <Page
+      title="Quality"
+      about={`Every rule’s results over time, in your time zone (${viewerZone}). Click a bar to see its rows.`}
+    >
       <div className="row wrap">
-        <select aria-label="Pipeline" value={pipeline} onChange={(event) => choose({ pipeline: event.target.value, dataset: "" })}>
+        <select
+          aria-label="Pipeline"
+          value={pipeline}
+          onChange={(event) => choose({ pipeline: event.target.value, dataset: "" })}
+        >
           <Options choices={[["", "All pipelines"], ...pipelines]} />
         </select>
         {pipeline && (
@@ -67,7 +89,16 @@ export default function QualityPage() {
         <Tabs segmented label="Measure" tabs={measures} value={measure} onChange={(show) => choose({ show })} />
       </div>
       <Loaded query={quality}>
-        {(all) => <Histories all={all} dataset={dataset} bucket={bucket} measure={measure} notebooks={notebooks} now={quality.dataUpdatedAt} />}
+        {(all) => (
+          <Histories
+            all={all}
+            dataset={dataset}
+            bucket={bucket}
+            measure={measure}
+            notebooks={notebooks}
+            now={quality.dataUpdatedAt}
+          />
+        )}
       </Loaded>
     </Page>
   );
@@ -83,12 +114,16 @@ interface HistoriesProps {
 }
 
 function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesProps) {
-  const shown = useMemo(() => all.filter((series) => series.points.length > 0 && (!dataset || series.dataset === dataset)), [all, dataset]);
+  const shown = useMemo(
+    () => all.filter((series) => series.points.length > 0 && (!dataset || series.dataset === dataset)),
+    [all, dataset],
+  );
   if (shown.length === 0) {
     return (
       <div className="card">
         <Empty icon={Activity} title="No rule results in this period">
-          Add a rule to a table, such as <code>CONSTRAINT paid EXPECT (amount &gt; 0)</code>, and run its pipeline. Every update’s counts are charted here.
+          Add a rule to a table, such as <code>CONSTRAINT paid EXPECT (amount &gt; 0)</code>, and run its pipeline.
+          Every update’s counts are charted here.
         </Empty>
       </div>
     );
@@ -105,7 +140,16 @@ function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesP
           <section key={key} className="stack tight">
             <div className="row wrap">
               <h2>{dataset}</h2>
-              <span className="muted">in {notebook ? <Link href={paths.notebook(notebook.id)} className="underlined">{pipeline}</Link> : pipeline}</span>
+              <span className="muted">
+                in{" "}
+                {notebook ? (
+                  <Link href={paths.notebook(notebook.id)} className="underlined">
+                    {pipeline}
+                  </Link>
+                ) : (
+                  pipeline
+                )}
+              </span>
               {notebook?.example && <Badge>Example data</Badge>}
               <span className="grow" />
               {index === 0 && <Legend />}
@@ -117,7 +161,15 @@ function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesP
               {shown
                 .filter((series) => keyOf(series) === key)
                 .map((series) => (
-                  <RuleCard key={series.rule.name} series={series} bucket={bucket} measure={measure} from={from} to={now} notebook={notebook} />
+                  <RuleCard
+                    key={series.rule.name}
+                    series={series}
+                    bucket={bucket}
+                    measure={measure}
+                    from={from}
+                    to={now}
+                    notebook={notebook}
+                  />
                 ))}
             </div>
           </section>
@@ -128,7 +180,14 @@ function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesP
 }
 
 function Legend() {
-  const keys = { failed: "Failed", anomaly: "Anomaly", refresh: "Full refresh", gap: "No update", written: "Rows written (right)", change: "Changed" };
+  const keys = {
+    failed: "Failed",
+    anomaly: "Anomaly",
+    refresh: "Full refresh",
+    gap: "No update",
+    written: "Rows written (right)",
+    change: "Changed",
+  };
   return (
     <ul className="legend" aria-label="Legend">
       {Object.entries(keys).map(([key, words]) => (
@@ -148,7 +207,14 @@ function Anomalies({ all, bucket }: { all: QualitySeries[]; bucket: Bucket }) {
     .flatMap((series) => series.points.filter((point) => point.anomaly).map((point) => ({ series, point })))
     .sort((a, b) => Date.parse(b.point.at) - Date.parse(a.point.at) || b.point.failed - a.point.failed)
     // A collapse in a table's row count is flagged on each of its rules, and is listed once.
-    .filter(({ series, point }, index, list) => index === list.findIndex((other) => other.series.table === series.table && other.point.at === point.at && other.point.anomaly === point.anomaly));
+    .filter(
+      ({ series, point }, index, list) =>
+        index ===
+        list.findIndex(
+          (other) =>
+            other.series.table === series.table && other.point.at === point.at && other.point.anomaly === point.anomaly,
+        ),
+    );
   if (found.length === 0) return <Note tone="good">No result in this period is far from its rule’s own history.</Note>;
   return (
     <section className="card anomalies" aria-label="Anomalies">

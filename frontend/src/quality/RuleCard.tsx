@@ -63,14 +63,28 @@ export function RuleCard({ series, bucket, measure, from, to, notebook }: RuleCa
           trigger={<IconButton icon={Ellipsis} label={`Actions for ${rule.name}`} />}
           items={[
             { label: "Show as a table", icon: Table2, action: () => showPoints(series, bucket) },
-            { label: "Latest rows that broke it", icon: TableProperties, action: () => open(points.findLast((point) => point.failed > 0) ?? latest) },
+            {
+              label: "Latest rows that broke it",
+              icon: TableProperties,
+              action: () => open(points.findLast((point) => point.failed > 0) ?? latest),
+            },
             { label: "Backtest a new rule", icon: FlaskConical, action: () => showBacktest(table, rule.condition) },
-            !!notebook && allows(notebook.role, "edit") && { label: "Alert above a threshold", icon: BellPlus, action: () => attempt(askForThreshold(notebook.id, series)) },
+            !!notebook &&
+              allows(notebook.role, "edit") && {
+                label: "Alert above a threshold",
+                icon: BellPlus,
+                action: () => attempt(askForThreshold(notebook.id, series)),
+              },
           ]}
         />
       </div>
       {seen ? (
-        <Plot label={`${measure === "rate" ? "Failure rate" : "Failures"} of ${rule.name} by ${bucket}`} option={option} height={chartHeight} onPick={(index) => open(slots[index]?.point)} />
+        <Plot
+          label={`${measure === "rate" ? "Failure rate" : "Failures"} of ${rule.name} by ${bucket}`}
+          option={option}
+          height={chartHeight}
+          onPick={(index) => open(slots[index]?.point)}
+        />
       ) : (
         <div style={{ height: chartHeight }} />
       )}
@@ -95,7 +109,16 @@ function showPoints(series: QualitySeries, bucket: Bucket): void {
           { title: "Rate", kind: "number", cell: ({ failed, passed }) => percent(failed, failed + passed) },
           { title: "Written", kind: "number", cell: ({ written }) => count(written) },
           { title: "Notes", cell: (point) => [...marksOf(point), point.anomaly].filter(Boolean).join(" · ") },
-          { title: "Rows", kind: "actions", cell: (point) => point.failed > 0 && <Button small onClick={() => showViolations(series, point, bucket)}>See rows</Button> },
+          {
+            title: "Rows",
+            kind: "actions",
+            cell: (point) =>
+              point.failed > 0 && (
+                <Button small onClick={() => showViolations(series, point, bucket)}>
+                  See rows
+                </Button>
+              ),
+          },
         ]}
       />
     </Dialog>

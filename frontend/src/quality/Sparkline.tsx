@@ -10,7 +10,12 @@ export function Sparkline({ points }: { points: QualityPoint[] }) {
   const most = Math.max(1, ...slots.map(({ point }) => (point && !point.fullRefresh ? point.failed : 0)));
   const flagged = slots.some(({ point }) => point?.anomaly);
   return (
-    <svg width={slots.length * 4} height={height} role="img" aria-label={`Failures by day${flagged ? ", with an anomaly" : ""}`}>
+    <svg
+      width={slots.length * 4}
+      height={height}
+      role="img"
+      aria-label={`Failures by day${flagged ? ", with an anomaly" : ""}`}
+    >
       {slots.map(({ at, point }, index) => {
         if (!point) return null;
         const bar = Math.max(point.failed > 0 ? 2 : 1, Math.min(1, point.failed / most) * height);

@@ -27,7 +27,10 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
   const span = bucket === "update" ? { updateId: point.updateId } : { from: point.at, to: point.end };
   const rows = useApi("getViolations", { table, rule: rule.name, ...span }, { enabled: point.failed > 0 });
   const total = point.failed + point.passed;
-  const when = bucket === "update" ? `_update_id = ${quoteString(point.updateId)}` : `_at >= TIMESTAMP ${quoteString(point.at)} AND _at < TIMESTAMP ${quoteString(point.end)}`;
+  const when =
+    bucket === "update"
+      ? `_update_id = ${quoteString(point.updateId)}`
+      : `_at >= TIMESTAMP ${quoteString(point.at)} AND _at < TIMESTAMP ${quoteString(point.end)}`;
   const draw = (page: Page) => {
     if (page.rows.length === 0) {
       return (
@@ -36,20 +39,26 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
         </Empty>
       );
     }
-    const summary = page.rows.length < point.failed ? `${count(page.rows.length)} of ${plural(point.failed, "row")}${rule.action === "drop" ? "" : `; a ${rule.action} rule keeps a sample`}` : undefined;
+    const summary =
+      page.rows.length < point.failed
+        ? `${count(page.rows.length)} of ${plural(point.failed, "row")}${rule.action === "drop" ? "" : `; a ${rule.action} rule keeps a sample`}`
+        : undefined;
     return (
       <>
         <div className="card">
           <Rows label={`${rule.name} violations`} page={page} visibleRows={11} summary={summary} />
         </div>
-        <Snippet text={`SELECT * FROM violations(TABLE(${table}))\nWHERE array_contains(_rules, ${quoteString(rule.name)}) AND ${when}`} />
+        <Snippet
+          text={`SELECT * FROM violations(TABLE(${table}))\nWHERE array_contains(_rules, ${quoteString(rule.name)}) AND ${when}`}
+        />
       </>
     );
   };
   return (
     <>
       <p>
-        <strong>{count(point.failed)}</strong> of {plural(total, "row")} ({percent(point.failed, total)}) in <code>{dataset}</code> did not meet <code>{rule.condition}</code>.
+        <strong>{count(point.failed)}</strong> of {plural(total, "row")} ({percent(point.failed, total)}) in{" "}
+        <code>{dataset}</code> did not meet <code>{rule.condition}</code>.
       </p>
       {point.anomaly && <Note tone="warn">{point.anomaly}</Note>}
       {point.failed > 0 ? <Loaded query={rows}>{draw}</Loaded> : <Empty icon={CircleCheck} title="Every row passed" />}

@@ -24,7 +24,10 @@ function describe(point: QualityPoint | undefined): TipLine[] {
 
 /** A full refresh reads everything again. Its counts are drawn grey, and are cut off so as not to set the scale. */
 function ceiling(slots: Slot[], value: (point: QualityPoint) => number | null): number {
-  const usual = slots.reduce((most, { point }) => (point && !point.fullRefresh ? Math.max(most, value(point) ?? 0) : most), 0);
+  const usual = slots.reduce(
+    (most, { point }) => (point && !point.fullRefresh ? Math.max(most, value(point) ?? 0) : most),
+    0,
+  );
   return usual || Infinity;
 }
 
@@ -37,7 +40,9 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
     // Null, and not a height of zero, so that barMinHeight shows only real failures.
     return { value: value ? Math.min(value, highest) : null, itemStyle: { color } };
   });
-  const changes = slots.flatMap(({ point }, index) => (point?.ruleChanged || point?.queryChanged ? [{ xAxis: index, name: point.ruleChanged ? "rule" : "query" }] : []));
+  const changes = slots.flatMap(({ point }, index) =>
+    point?.ruleChanged || point?.queryChanged ? [{ xAxis: index, name: point.ruleChanged ? "rule" : "query" }] : [],
+  );
   const empty = bars.every(({ value }) => value === null);
   return {
     ...baseOption(palette),
@@ -49,10 +54,29 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
       }),
       axisPointer: { type: "shadow" },
     },
-    xAxis: { type: "category", data: slots.map(({ at }) => slotLabel(at, bucket)), ...axisStyle(palette), splitLine: { show: false } },
+    xAxis: {
+      type: "category",
+      data: slots.map(({ at }) => slotLabel(at, bucket)),
+      ...axisStyle(palette),
+      splitLine: { show: false },
+    },
     yAxis: [
-      { type: "value", min: 0, max: empty ? 1 : undefined, splitNumber: 3, minInterval: measure === "rate" ? 0 : 1, ...axisStyle(palette, (value) => (measure === "rate" ? `${value}%` : compact(value))) },
-      { type: "value", min: 0, splitNumber: 3, minInterval: 1, ...axisStyle(palette, compact), splitLine: { show: false } },
+      {
+        type: "value",
+        min: 0,
+        max: empty ? 1 : undefined,
+        splitNumber: 3,
+        minInterval: measure === "rate" ? 0 : 1,
+        ...axisStyle(palette, (value) => (measure === "rate" ? `${value}%` : compact(value))),
+      },
+      {
+        type: "value",
+        min: 0,
+        splitNumber: 3,
+        minInterval: 1,
+        ...axisStyle(palette, compact),
+        splitLine: { show: false },
+      },
     ],
     series: [
       {
@@ -61,8 +85,18 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
         barMaxWidth: 26,
         barMinHeight: 2,
         itemStyle: { borderRadius: [2, 2, 0, 0] },
-        markArea: { silent: true, itemStyle: { color: palette.shade }, data: gapsIn(slots).map(([first, last]) => [{ xAxis: first }, { xAxis: last }]) },
-        markLine: { silent: true, symbol: "none", lineStyle: { color: palette.mark }, label: { formatter: "{b}", color: palette.mark, fontSize: 10 }, data: changes },
+        markArea: {
+          silent: true,
+          itemStyle: { color: palette.shade },
+          data: gapsIn(slots).map(([first, last]) => [{ xAxis: first }, { xAxis: last }]),
+        },
+        markLine: {
+          silent: true,
+          symbol: "none",
+          lineStyle: { color: palette.mark },
+          label: { formatter: "{b}", color: palette.mark, fontSize: 10 },
+          data: changes,
+        },
       },
       {
         type: "line",

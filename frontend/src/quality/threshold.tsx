@@ -13,7 +13,10 @@ export async function askForThreshold(notebook: string, { dataset, rule }: Quali
     if (form.text("failed")) wanted.maxFailed = Number(form.text("failed"));
     if (form.text("rate")) wanted.maxRate = Number(form.text("rate")) / 100;
     const set = wanted.maxFailed !== undefined || wanted.maxRate !== undefined;
-    await change("putThresholds", { notebook, thresholds: [...thresholds.filter((other) => other !== current), ...(set ? [wanted] : [])] });
+    await change("putThresholds", {
+      notebook,
+      thresholds: [...thresholds.filter((other) => other !== current), ...(set ? [wanted] : [])],
+    });
     toast(set ? "Threshold saved" : "Threshold removed");
   };
   openForm({
@@ -22,10 +25,20 @@ export async function askForThreshold(notebook: string, { dataset, rule }: Quali
     submit,
     children: (
       <>
-        <p className="muted">An update that passes either bound raises an alert. Leave both empty to be told of anomalies only.</p>
+        <p className="muted">
+          An update that passes either bound raises an alert. Leave both empty to be told of anomalies only.
+        </p>
         <div className="row">
           <Field label="More failed rows than" name="failed" type="number" min={0} defaultValue={current?.maxFailed} />
-          <Field label="Failure rate above (%)" name="rate" type="number" min={0} max={100} step="any" defaultValue={current?.maxRate && Number((current.maxRate * 100).toPrecision(12))} />
+          <Field
+            label="Failure rate above (%)"
+            name="rate"
+            type="number"
+            min={0}
+            max={100}
+            step="any"
+            defaultValue={current?.maxRate && Number((current.maxRate * 100).toPrecision(12))}
+          />
         </div>
       </>
     ),

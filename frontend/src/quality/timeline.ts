@@ -48,7 +48,13 @@ const day = { month: "short", day: "numeric" } as const;
 const labels = {
   day: new Intl.DateTimeFormat(undefined, day),
   hour: new Intl.DateTimeFormat(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" }),
-  update: new Intl.DateTimeFormat(undefined, { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" }),
+  update: new Intl.DateTimeFormat(undefined, {
+    ...day,
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    hourCycle: "h23",
+  }),
 };
 
 export function slotLabel(at: number | string, bucket: Bucket): string {
@@ -56,5 +62,7 @@ export function slotLabel(at: number | string, bucket: Bucket): string {
 }
 
 export function marksOf({ ruleChanged, queryChanged, fullRefresh }: QualityPoint): string[] {
-  return [ruleChanged && "Rule changed", queryChanged && "Query changed", fullRefresh && "Full refresh"].filter((mark) => typeof mark === "string");
+  return [ruleChanged && "Rule changed", queryChanged && "Query changed", fullRefresh && "Full refresh"].filter(
+    (mark) => typeof mark === "string",
+  );
 }

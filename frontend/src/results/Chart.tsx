@@ -69,11 +69,22 @@ function ChartControls({ spec, columns, onChange }: Pick<ChartProps, "spec" | "o
   const names = columns.map(({ name }) => name);
   const including = (name?: string) => [...new Set(name ? [...names, name] : names)];
   const measures = [...new Set([...columns.filter(({ type }) => isNumeric(type)).map(({ name }) => name), ...spec.y])];
-  const toggle = (name: string) => onChange({ ...spec, y: spec.y.includes(name) ? spec.y.filter((y) => y !== name) : [...spec.y, name] });
+  const toggle = (name: string) =>
+    onChange({ ...spec, y: spec.y.includes(name) ? spec.y.filter((y) => y !== name) : [...spec.y, name] });
   return (
     <div className="chart-controls">
-      <Select label="Chart" value={spec.kind} choices={chartKinds.map((kind) => [kind, sentence(kind)])} onChange={(event) => onChange({ ...spec, kind: event.target.value as ChartSpec["kind"] })} />
-      <Select label="X" value={spec.x} choices={including(spec.x)} onChange={(event) => onChange({ ...spec, x: event.target.value })} />
+      <Select
+        label="Chart"
+        value={spec.kind}
+        choices={chartKinds.map((kind) => [kind, sentence(kind)])}
+        onChange={(event) => onChange({ ...spec, kind: event.target.value as ChartSpec["kind"] })}
+      />
+      <Select
+        label="X"
+        value={spec.x}
+        choices={including(spec.x)}
+        onChange={(event) => onChange({ ...spec, x: event.target.value })}
+      />
       <div className="field">
         <span aria-hidden>Y</span>
         <Menu
@@ -87,26 +98,62 @@ function ChartControls({ spec, columns, onChange }: Pick<ChartProps, "spec" | "o
         />
       </div>
       {spec.kind !== "scatter" && (
-        <Select label="Combine" value={spec.aggregate} choices={aggregates.map((name) => [name, sentence(name)])} onChange={(event) => onChange({ ...spec, aggregate: event.target.value as ChartSpec["aggregate"] })} />
+        <Select
+          label="Combine"
+          value={spec.aggregate}
+          choices={aggregates.map((name) => [name, sentence(name)])}
+          onChange={(event) => onChange({ ...spec, aggregate: event.target.value as ChartSpec["aggregate"] })}
+        />
       )}
-      <Select label="Colour" value={spec.color ?? ""} choices={[["", "None"], ...including(spec.color)]} onChange={(event) => onChange({ ...spec, color: event.target.value || undefined })} />
+      <Select
+        label="Colour"
+        value={spec.color ?? ""}
+        choices={[["", "None"], ...including(spec.color)]}
+        onChange={(event) => onChange({ ...spec, color: event.target.value || undefined })}
+      />
     </div>
   );
 }
 
 function optionFor(spec: ChartSpec, { axis, series }: ChartData, palette: Palette) {
-  const position = (x: string | number) => (axis === "time" ? new Date(x).toISOString().replace("T", " ").replace(/( 00:00:00)?\.000Z$|Z$/, "") : String(x));
-  const stacked = spec.kind === "bar" && spec.color && ["sum", "count"].includes(spec.aggregate) && spec.y.length < 2 && axis === "category";
+  const position = (x: string | number) =>
+    axis === "time"
+      ? new Date(x)
+          .toISOString()
+          .replace("T", " ")
+          .replace(/( 00:00:00)?\.000Z$|Z$/, "")
+      : String(x);
+  const stacked =
+    spec.kind === "bar" &&
+    spec.color &&
+    ["sum", "count"].includes(spec.aggregate) &&
+    spec.y.length < 2 &&
+    axis === "category";
   return {
     ...baseOption(palette),
     grid: { left: 16, right: 24, top: series.length > 1 ? 40 : 16, bottom: 10, outerBoundsMode: "same" },
-    legend: { show: series.length > 1, type: "scroll", top: 6, icon: "circle", itemWidth: 9, textStyle: { color: palette.text } },
+    legend: {
+      show: series.length > 1,
+      type: "scroll",
+      top: 6,
+      icon: "circle",
+      itemWidth: 9,
+      textStyle: { color: palette.text },
+    },
     tooltip: tooltip(spec.kind === "scatter" ? "item" : "axis", (points) => [
       position(points[0]?.value[0] ?? ""),
-      points.map(({ seriesName, color, value }) => ({ label: seriesName, color, value: value[1] === null ? "NULL" : count(value[1]) })),
+      points.map(({ seriesName, color, value }) => ({
+        label: seriesName,
+        color,
+        value: value[1] === null ? "NULL" : count(value[1]),
+      })),
     ]),
     xAxis: { type: axis, scale: true, ...axisStyle(palette), splitLine: { show: false } },
-    yAxis: { type: "value", scale: spec.kind === "scatter", ...axisStyle(palette, (value) => (Math.abs(value) < 10_000 ? count(value) : compact(value))) },
+    yAxis: {
+      type: "value",
+      scale: spec.kind === "scatter",
+      ...axisStyle(palette, (value) => (Math.abs(value) < 10_000 ? count(value) : compact(value))),
+    },
     series: series.map(({ name, points }) => ({
       name,
       data: points,
@@ -129,7 +176,11 @@ function Drawing({ spec, columns, rows }: { spec: ChartSpec; columns: Column[]; 
   if (typeof data === "string") return <Note>{data}</Note>;
   return (
     <>
-      <Plot label={`${sentence(spec.kind)} chart of ${spec.y.join(", ") || "rows"} by ${spec.x}`} option={option} height={280} />
+      <Plot
+        label={`${sentence(spec.kind)} chart of ${spec.y.join(", ") || "rows"} by ${spec.x}`}
+        option={option}
+        height={280}
+      />
       {data.omitted > 0 && (
         <Note tone="warn">
           The first {mostSeries} series are drawn, and {count(data.omitted)} left out.

@@ -112,7 +112,9 @@ export function Grid({ label, columns, rows, rowCount, offset, visibleRows, sort
 
   const shownColumns = across.getVirtualItems();
   const shownRows = down.getVirtualItems();
-  const activeShown = shownColumns.some(({ index }) => index === at.column) && (at.row < 0 || shownRows.some(({ index }) => index === at.row));
+  const activeShown =
+    shownColumns.some(({ index }) => index === at.column) &&
+    (at.row < 0 || shownRows.some(({ index }) => index === at.row));
   const cellProps = (row: number, { index, start, size }: (typeof shownColumns)[number]) => {
     const active = row === at.row && index === at.column;
     return {
@@ -148,7 +150,14 @@ export function Grid({ label, columns, rows, rowCount, offset, visibleRows, sort
             const direction = sort?.column === item.index ? (sort.descending ? "descending" : "ascending") : undefined;
             const Arrow = sort?.descending ? ArrowDown : ArrowUp;
             return (
-              <div key={item.index} role="columnheader" aria-sort={direction} title={`${name}: ${type}`} onClick={() => onSort(item.index)} {...cellProps(-1, item)}>
+              <div
+                key={item.index}
+                role="columnheader"
+                aria-sort={direction}
+                title={`${name}: ${type}`}
+                onClick={() => onSort(item.index)}
+                {...cellProps(-1, item)}
+              >
                 <div className="grid-name">
                   <span className="clip">{name}</span>
                   {direction && <Arrow size={12} aria-hidden />}
@@ -159,7 +168,13 @@ export function Grid({ label, columns, rows, rowCount, offset, visibleRows, sort
           })}
         </div>
         {shownRows.map(({ index, start }) => (
-          <div key={index} className="grid-row" role="row" aria-rowindex={index + 2} style={{ top: start, height: rowHeight }}>
+          <div
+            key={index}
+            className="grid-row"
+            role="row"
+            aria-rowindex={index + 2}
+            style={{ top: start, height: rowHeight }}
+          >
             <div className="grid-number" role="rowheader" aria-colindex={1} style={{ width: gutter }}>
               {offset + index + 1}
             </div>
@@ -167,7 +182,12 @@ export function Grid({ label, columns, rows, rowCount, offset, visibleRows, sort
               const column = columns[item.index]!;
               const row = rows[index];
               return (
-                <div key={item.index} role="gridcell" onDoubleClick={() => row && inspect(column, row[item.index])} {...cellProps(index, item)}>
+                <div
+                  key={item.index}
+                  role="gridcell"
+                  onDoubleClick={() => row && inspect(column, row[item.index])}
+                  {...cellProps(index, item)}
+                >
                   {row ? <Value value={row[item.index]} type={column.type} /> : "…"}
                 </div>
               );

@@ -73,7 +73,14 @@ function PreviewView({ preview, notebook, chart }: { preview: Preview; notebook:
         </Note>
       ))}
       <RuleResults label={`Rules in the preview of ${name}`} rules={rules} />
-      <Result label={`Preview of ${name}`} page={page} notebook={notebook} chart={chart} visibleRows={6} summary={rows.length < totalRows ? `First ${count(rows.length)} of ${total}` : total} />
+      <Result
+        label={`Preview of ${name}`}
+        page={page}
+        notebook={notebook}
+        chart={chart}
+        visibleRows={6}
+        summary={rows.length < totalRows ? `First ${count(rows.length)} of ${total}` : total}
+      />
     </div>
   );
 }

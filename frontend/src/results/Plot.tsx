@@ -1,11 +1,27 @@
 // The one place that touches ECharts' instance. Callers give an option made with the theme's palette.
 import { BarChart, LineChart, ScatterChart } from "echarts/charts";
-import { GridComponent, LegendScrollComponent, MarkAreaComponent, MarkLineComponent, TooltipComponent } from "echarts/components";
+import {
+  GridComponent,
+  LegendScrollComponent,
+  MarkAreaComponent,
+  MarkLineComponent,
+  TooltipComponent,
+} from "echarts/components";
 import { init, use as register, type ECharts, type EChartsCoreOption } from "echarts/core";
 import { SVGRenderer } from "echarts/renderers";
 import { useEffect, useEffectEvent, useRef } from "react";
 
-register([BarChart, LineChart, ScatterChart, GridComponent, LegendScrollComponent, MarkAreaComponent, MarkLineComponent, TooltipComponent, SVGRenderer]);
+register([
+  BarChart,
+  LineChart,
+  ScatterChart,
+  GridComponent,
+  LegendScrollComponent,
+  MarkAreaComponent,
+  MarkLineComponent,
+  TooltipComponent,
+  SVGRenderer,
+]);
 
 interface PlotProps {
   label: string;
@@ -36,5 +52,13 @@ export function Plot({ label, option, height, onPick }: PlotProps) {
     };
   }, []);
   useEffect(() => chart.current?.setOption(option, { notMerge: true }), [option]);
-  return <div ref={element} className={`plot ${onPick ? "pickable" : ""}`} role="img" aria-label={label} style={{ height }} />;
+  return (
+    <div
+      ref={element}
+      className={`plot ${onPick ? "pickable" : ""}`}
+      role="img"
+      aria-label={label}
+      style={{ height }}
+    />
+  );
 }

@@ -42,7 +42,16 @@ export function Result({ label, page, notebook, chart, summary, visibleRows }: R
   };
   const controls = <Tabs segmented label="Show as" tabs={views} value={shown} onChange={choose} />;
   if (shown === "table" || !spec) {
-    return <Rows label={label} page={page} notebook={notebook} controls={controls} summary={summary} visibleRows={visibleRows} />;
+    return (
+      <Rows
+        label={label}
+        page={page}
+        notebook={notebook}
+        controls={controls}
+        summary={summary}
+        visibleRows={visibleRows}
+      />
+    );
   }
   return (
     <Boundary>

@@ -37,7 +37,15 @@ export function Rows({ label, page, notebook, visibleRows = 10, controls, summar
   const moved = sort !== undefined || offset > 0;
   const fetched = useApi(
     "getResult",
-    { notebook: "", result: "", ...stored, offset, limit: pageSize, sort: sort && sort.column + 1, descending: sort?.descending },
+    {
+      notebook: "",
+      result: "",
+      ...stored,
+      offset,
+      limit: pageSize,
+      sort: sort && sort.column + 1,
+      descending: sort?.descending,
+    },
     { enabled: partial && (moved || scrolled) },
   );
   const rows = useMemo(() => {
@@ -58,7 +66,17 @@ export function Rows({ label, page, notebook, visibleRows = 10, controls, summar
   const end = Math.min(total, offset + pageSize);
   return (
     <div className="rows">
-      <Grid label={label} columns={page.columns} rows={rows} rowCount={end - offset} offset={offset} visibleRows={visibleRows} sort={sort} onSort={cycleSort} onScroll={() => setScrolled(true)} />
+      <Grid
+        label={label}
+        columns={page.columns}
+        rows={rows}
+        rowCount={end - offset}
+        offset={offset}
+        visibleRows={visibleRows}
+        sort={sort}
+        onSort={cycleSort}
+        onScroll={() => setScrolled(true)}
+      />
       {fetched.error && <Note tone="bad">{messageOf(fetched.error)}</Note>}
       <div className="rows-foot">
         {controls}
@@ -71,7 +89,12 @@ export function Rows({ label, page, notebook, visibleRows = 10, controls, summar
         <span className="grow" />
         {total > pageSize && (
           <>
-            <IconButton icon={ChevronLeft} label="Previous page" disabled={offset === 0} onClick={() => setOffset(offset - pageSize)} />
+            <IconButton
+              icon={ChevronLeft}
+              label="Previous page"
+              disabled={offset === 0}
+              onClick={() => setOffset(offset - pageSize)}
+            />
             <span>
               {count(offset + 1)}–{count(end)}
             </span>

@@ -33,10 +33,18 @@ export function readSpec(saved: unknown): ChartSpec | undefined {
 }
 
 export function suggestSpec(columns: Column[]): ChartSpec {
-  const x = columns.find(({ type }) => isTemporal(type)) ?? columns.find(({ type }) => !isNumeric(type) && !isNested(type)) ?? columns[0];
+  const x =
+    columns.find(({ type }) => isTemporal(type)) ??
+    columns.find(({ type }) => !isNumeric(type) && !isNested(type)) ??
+    columns[0];
   const measures = columns.filter((column) => column !== x && isNumeric(column.type));
   const y = measures.find(({ name }) => !/(^|_)id$/i.test(name)) ?? measures[0];
-  return { kind: x && isTemporal(x.type) ? "line" : "bar", x: x?.name ?? "", y: y ? [y.name] : [], aggregate: y ? "sum" : "count" };
+  return {
+    kind: x && isTemporal(x.type) ? "line" : "bar",
+    x: x?.name ?? "",
+    y: y ? [y.name] : [],
+    aggregate: y ? "sum" : "count",
+  };
 }
 
 export type Axis = "category" | "value" | "time";
@@ -100,7 +108,9 @@ export function chartData(spec: ChartSpec, columns: Column[], rows: unknown[][])
   }
   const series = [...groups].slice(0, mostSeries).map(([name, group]) => {
     const points = [...group].flatMap(([position, values]): [Position, number | null][] =>
-      spec.kind === "scatter" ? values.map((value) => [position, value]) : [[position, combine(values, spec.aggregate)]],
+      spec.kind === "scatter"
+        ? values.map((value) => [position, value])
+        : [[position, combine(values, spec.aggregate)]],
     );
     if (axis !== "category") points.sort(([a], [b]) => Number(a) - Number(b));
     return { name, points };

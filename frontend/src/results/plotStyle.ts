@@ -29,7 +29,12 @@ export function usePalette(): Palette {
 }
 
 export function baseOption(palette: Palette) {
-  return { animation: false, useUTC: true, color: palette.series, textStyle: { fontFamily: "Inter Variable, sans-serif" } };
+  return {
+    animation: false,
+    useUTC: true,
+    color: palette.series,
+    textStyle: { fontFamily: "Inter Variable, sans-serif" },
+  };
 }
 
 export function axisStyle(palette: Palette, formatter?: (value: number) => string) {

@@ -82,7 +82,8 @@ export interface Sort {
 export function sortRows(rows: unknown[][], type: string, { column, descending }: Sort): unknown[][] {
   const present = rows.filter((row) => row[column] !== null).map((row) => ({ row, key: sortKey(row[column], type) }));
   present.sort((a, b) => {
-    const order = Number(Number.isNaN(a.key)) - Number(Number.isNaN(b.key)) || Number(a.key > b.key) - Number(a.key < b.key);
+    const order =
+      Number(Number.isNaN(a.key)) - Number(Number.isNaN(b.key)) || Number(a.key > b.key) - Number(a.key < b.key);
     return descending ? -order : order;
   });
   return [...present.map(({ row }) => row), ...rows.filter((row) => row[column] === null)];

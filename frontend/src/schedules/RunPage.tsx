@@ -42,7 +42,12 @@ export default function RunPage({ notebook, run }: { notebook: string; run: stri
 function RunDetails({ run }: { run: Run }) {
   const { state, created, user, revision, message, summary, outputs = [], updateId, notebook } = run;
   const seconds = runSeconds(run);
-  const facts = [dateTime(created), seconds !== undefined && duration(seconds), revision && `revision ${revision}`, `as ${user}`];
+  const facts = [
+    dateTime(created),
+    seconds !== undefined && duration(seconds),
+    revision && `revision ${revision}`,
+    `as ${user}`,
+  ];
   return (
     <div className="stack loose">
       <div className="stack">

@@ -15,7 +15,12 @@ const triggers = [
   { value: "continuous", label: "Continuously" },
 ] as const;
 
-const presets = [["0 * * * *", "Every hour"], ["0 6 * * *", "Every day at 06:00"], ["0 6 * * 1-5", "Weekdays at 06:00"], ["*/15 * * * *", "Every 15 minutes"]] as const;
+const presets = [
+  ["0 * * * *", "Every hour"],
+  ["0 6 * * *", "Every day at 06:00"],
+  ["0 6 * * 1-5", "Weekdays at 06:00"],
+  ["*/15 * * * *", "Every 15 minutes"],
+] as const;
 
 function specOf(form: FormValues): ScheduleSpec {
   return {
@@ -62,14 +67,34 @@ function ScheduleFields({ spec }: { spec: ScheduleSpec }) {
         <input type="hidden" name="trigger" value={trigger} />
       </div>
       {trigger === "cron" && <CronFields spec={spec} />}
-      {trigger === "files" && <Field label="Folder" name="path" className="mono" defaultValue={spec.path} placeholder="/Volumes/catalog/schema/volume" required hint="A run starts when the files under this folder change." />}
+      {trigger === "files" && (
+        <Field
+          label="Folder"
+          name="path"
+          className="mono"
+          defaultValue={spec.path}
+          placeholder="/Volumes/catalog/schema/volume"
+          required
+          hint="A run starts when the files under this folder change."
+        />
+      )}
       {trigger === "continuous" ? (
         <p className="muted">One update keeps running, and takes new data as it comes.</p>
       ) : (
-        <Field label="Time-out in minutes" name="timeout" type="number" min={1} defaultValue={spec.timeoutMinutes} placeholder="120" />
+        <Field
+          label="Time-out in minutes"
+          name="timeout"
+          type="number"
+          min={1}
+          defaultValue={spec.timeoutMinutes}
+          placeholder="120"
+        />
       )}
       <Pairs initial={spec.parameters} />
-      <Note>Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it is published again.</Note>
+      <Note>
+        Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it
+        is published again.
+      </Note>
     </>
   );
 }
@@ -79,13 +104,41 @@ function CronFields({ spec }: { spec: ScheduleSpec }) {
   const [zone, setZone] = useState(spec.zone ?? viewerZone);
   const next = useApi("previewCron", { cron: useDebounced(cron, 250), zone }, { keep: true });
   const zones = [...new Set([zone, "UTC", ...Intl.supportedValuesOf("timeZone")])].sort();
-  const format = new Intl.DateTimeFormat(undefined, { timeZone: zone, weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" });
+  const format = new Intl.DateTimeFormat(undefined, {
+    timeZone: zone,
+    weekday: "short",
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+    timeZoneName: "short",
+  });
   return (
     <>
       <div className="row top">
-        <Select label="Repeat" value={presets.find(([value]) => value === cron)?.[0] ?? ""} choices={[...presets, ["", "Custom"]]} onChange={(event) => setCron(event.target.value || "30 5 * * 1")} />
-        <Field label="Cron" name="cron" className="mono" value={cron} required hint="minute hour day month weekday" onChange={(event) => setCron(event.target.value)} />
-        <Select label="Time zone" name="zone" value={zone} choices={zones} onChange={(event) => setZone(event.target.value)} />
+        <Select
+          label="Repeat"
+          value={presets.find(([value]) => value === cron)?.[0] ?? ""}
+          choices={[...presets, ["", "Custom"]]}
+          onChange={(event) => setCron(event.target.value || "30 5 * * 1")}
+        />
+        <Field
+          label="Cron"
+          name="cron"
+          className="mono"
+          value={cron}
+          required
+          hint="minute hour day month weekday"
+          onChange={(event) => setCron(event.target.value)}
+        />
+        <Select
+          label="Time zone"
+          name="zone"
+          value={zone}
+          choices={zones}
+          onChange={(event) => setZone(event.target.value)}
+        />
       </div>
       {next.error ? (
         <Note tone="warn">{messageOf(next.error)}</Note>

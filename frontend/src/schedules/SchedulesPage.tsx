@@ -26,7 +26,11 @@ export default function SchedulesPage() {
   const editable = notebooks.filter(({ id, role }) => allows(role, "edit") && (!notebook || id === notebook));
   const actions = (
     <>
-      <select aria-label="Notebook" value={notebook} onChange={(event) => navigate(paths.schedules(event.target.value))}>
+      <select
+        aria-label="Notebook"
+        value={notebook}
+        onChange={(event) => navigate(paths.schedules(event.target.value))}
+      >
         <Options choices={[["", "All notebooks"], ...notebooks.map(({ id, name }) => [id, name] as const)]} />
       </select>
       <Button tone="primary" icon={Plus} disabled={editable.length === 0} onClick={() => askForSchedule(editable)}>
@@ -38,7 +42,14 @@ export default function SchedulesPage() {
     <Page title="Schedules and runs" actions={actions}>
       <div className="stack loose">
         <Section title="Schedules">
-          <Loaded query={schedules}>{(all) => <Schedules rows={all.filter((schedule) => !notebook || schedule.notebook === notebook)} notebooks={notebooks} />}</Loaded>
+          <Loaded query={schedules}>
+            {(all) => (
+              <Schedules
+                rows={all.filter((schedule) => !notebook || schedule.notebook === notebook)}
+                notebooks={notebooks}
+              />
+            )}
+          </Loaded>
         </Section>
         <Runs key={notebook} notebook={notebook} />
       </div>
@@ -48,15 +59,27 @@ export default function SchedulesPage() {
 
 function Trigger({ schedule: { trigger, cron, zone, path } }: { schedule: Schedule }) {
   if (trigger === "continuous") return "Continuously";
-  if (trigger === "files") return <>Files in <code>{path}</code></>;
-  return <><code>{cron}</code> <span className="muted">{zone}</span></>;
+  if (trigger === "files")
+    return (
+      <>
+        Files in <code>{path}</code>
+      </>
+    );
+  return (
+    <>
+      <code>{cron}</code> <span className="muted">{zone}</span>
+    </>
+  );
 }
 
 function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[] }) {
   const actions = (schedule: Schedule) => {
     const role = notebooks.find(({ id }) => id === schedule.notebook)?.role ?? "view";
     const target = { notebook: schedule.notebook, schedule: schedule.id };
-    const remove = () => confirm("Delete this schedule?", `${schedule.notebookName} will no longer run on it.`, "Delete", () => change("deleteSchedule", target));
+    const remove = () =>
+      confirm("Delete this schedule?", `${schedule.notebookName} will no longer run on it.`, "Delete", () =>
+        change("deleteSchedule", target),
+      );
     return (
       <>
         {allows(role, "run") && (
@@ -68,7 +91,11 @@ function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[]
           <Menu
             trigger={<IconButton icon={Ellipsis} label={`Actions for the schedule of ${schedule.notebookName}`} />}
             items={[
-              { label: schedule.paused ? "Resume" : "Pause", icon: schedule.paused ? Play : Pause, action: () => attempt(change("pauseSchedule", { ...target, paused: !schedule.paused })) },
+              {
+                label: schedule.paused ? "Resume" : "Pause",
+                icon: schedule.paused ? Play : Pause,
+                action: () => attempt(change("pauseSchedule", { ...target, paused: !schedule.paused })),
+              },
               { label: "Edit and publish again", icon: Pencil, action: () => askToRepublish(schedule) },
               { label: "Delete", icon: Trash2, danger: true, action: remove },
             ]}
@@ -87,9 +114,16 @@ function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[]
         </Empty>
       }
       columns={[
-        { title: "Notebook", cell: ({ notebook, notebookName }) => <Link href={paths.notebook(notebook)}>{notebookName}</Link> },
+        {
+          title: "Notebook",
+          cell: ({ notebook, notebookName }) => <Link href={paths.notebook(notebook)}>{notebookName}</Link>,
+        },
         { title: "Trigger", cell: (schedule) => <Trigger schedule={schedule} /> },
-        { title: "Next run", cell: ({ paused, next }) => (paused ? <Badge tone="warn">Paused</Badge> : next ? dateTime(next) : <Badge tone="good">Active</Badge>) },
+        {
+          title: "Next run",
+          cell: ({ paused, next }) =>
+            paused ? <Badge tone="warn">Paused</Badge> : next ? dateTime(next) : <Badge tone="good">Active</Badge>,
+        },
         { title: "Runs", cell: ({ revision, publisher }) => `Revision ${revision}, as ${publisher}` },
         { title: "Actions", kind: "actions", cell: actions },
       ]}
@@ -103,8 +137,16 @@ function Runs({ notebook }: { notebook: string }) {
   const oldest = runs.data?.at(runsInAPage - 1);
   const paging = (
     <>
-      {before && <Button small onClick={() => setBefore(undefined)}>Latest</Button>}
-      {oldest && <Button small onClick={() => setBefore(oldest.created)}>Older</Button>}
+      {before && (
+        <Button small onClick={() => setBefore(undefined)}>
+          Latest
+        </Button>
+      )}
+      {oldest && (
+        <Button small onClick={() => setBefore(oldest.created)}>
+          Older
+        </Button>
+      )}
     </>
   );
   const took = (run: Run) => {
@@ -120,9 +162,19 @@ function Runs({ notebook }: { notebook: string }) {
             rows={rows}
             empty={<Empty icon={History} title="No runs yet" />}
             columns={[
-              { title: "Started", cell: (run) => <Link href={paths.run(run.notebook, run.id)}>{dateTime(run.created)}</Link> },
+              {
+                title: "Started",
+                cell: (run) => <Link href={paths.run(run.notebook, run.id)}>{dateTime(run.created)}</Link>,
+              },
               { title: "Notebook", cell: (run) => run.notebookName },
-              { title: "State", cell: (run) => <><StateBadge state={run.state} /> <small>{run.message?.slice(0, 140)}</small></> },
+              {
+                title: "State",
+                cell: (run) => (
+                  <>
+                    <StateBadge state={run.state} /> <small>{run.message?.slice(0, 140)}</small>
+                  </>
+                ),
+              },
               { title: "By", cell: (run) => (run.schedule ? `Schedule, as ${run.user}` : run.user) },
               { title: "Took", kind: "number", cell: took },
             ]}

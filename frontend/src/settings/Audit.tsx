@@ -19,7 +19,11 @@ export function Audit() {
     <>
       {query.before && <Button onClick={() => setQuery({ user: query.user })}>Latest</Button>}
       {oldest && <Button onClick={() => setQuery({ ...query, before: oldest.id })}>Older</Button>}
-      <select aria-label="Person" value={query.user ?? ""} onChange={(event) => setQuery({ user: event.target.value || undefined })}>
+      <select
+        aria-label="Person"
+        value={query.user ?? ""}
+        onChange={(event) => setQuery({ user: event.target.value || undefined })}
+      >
         <Options choices={[["", "Everyone"], ...users.map(({ name }) => name)]} />
       </select>
     </>
@@ -36,8 +40,20 @@ export function Audit() {
               { title: "When", cell: ({ at }) => <time dateTime={at}>{dateTime(at)}</time> },
               { title: "Who", cell: ({ user }) => user },
               { title: "Action", cell: ({ action }) => <code>{action}</code> },
-              { title: "On", cell: ({ object, detail }) => <div className="breakable">{object} <small>{detail}</small></div> },
-              { title: "Result", cell: ({ status }) => <Badge tone={status < 400 ? "good" : "bad"}>{status < 400 ? "Done" : `Refused, ${status}`}</Badge> },
+              {
+                title: "On",
+                cell: ({ object, detail }) => (
+                  <div className="breakable">
+                    {object} <small>{detail}</small>
+                  </div>
+                ),
+              },
+              {
+                title: "Result",
+                cell: ({ status }) => (
+                  <Badge tone={status < 400 ? "good" : "bad"}>{status < 400 ? "Done" : `Refused, ${status}`}</Badge>
+                ),
+              },
               { title: "From", cell: ({ address }) => <code className="muted">{address}</code> },
             ]}
           />

@@ -10,7 +10,13 @@ import { List, Section } from "../ui/Page";
 import { Badge, Empty, Loaded } from "../ui/Status";
 import { principalName, usePrincipals } from "./principals";
 
-const forms = { catalog: "catalog", schema: "catalog.schema", volume: "catalog.schema.volume", mount: "The mount’s prefix", secrets: "A scope of secrets" };
+const forms = {
+  catalog: "catalog",
+  schema: "catalog.schema",
+  volume: "catalog.schema.volume",
+  mount: "The mount’s prefix",
+  secrets: "A scope of secrets",
+};
 
 function GrantFields() {
   const [kind, setKind] = useState<keyof typeof forms>("schema");
@@ -27,7 +33,13 @@ function GrantFields() {
     <>
       <Select label="To" name="principal" required choices={[["", "Choose…"], ...usePrincipals()]} />
       <div className="row">
-        <Select label="On" name="kind" value={kind} choices={Object.keys(forms).map((name) => [name, sentence(name)])} onChange={(event) => setKind(event.target.value as typeof kind)} />
+        <Select
+          label="On"
+          name="kind"
+          value={kind}
+          choices={Object.keys(forms).map((name) => [name, sentence(name)])}
+          onChange={(event) => setKind(event.target.value as typeof kind)}
+        />
         <Field label="Name" name="object" list={suggestions} placeholder={forms[kind]} required />
       </div>
       <datalist id={suggestions}>
@@ -42,7 +54,13 @@ function askForGrant(): void {
   openForm({
     title: "New grant",
     action: "Grant",
-    submit: (form) => change("createGrant", { principal: form.text("principal"), kind: form.text("kind"), object: form.text("object"), write: form.checked("write") }),
+    submit: (form) =>
+      change("createGrant", {
+        principal: form.text("principal"),
+        kind: form.text("kind"),
+        object: form.text("object"),
+        write: form.checked("write"),
+      }),
     children: <GrantFields />,
   });
 }
@@ -50,20 +68,55 @@ function askForGrant(): void {
 export function Grants() {
   const grants = useApi("listGrants", {});
   const withdraw = ({ id = "", principal, object }: Grant) =>
-    confirm("Withdraw this grant?", `${principalName(principal)} loses this access to ${object}, in schedules too.`, "Withdraw", () => change("deleteGrant", { grant: id }));
+    confirm(
+      "Withdraw this grant?",
+      `${principalName(principal)} loses this access to ${object}, in schedules too.`,
+      "Withdraw",
+      () => change("deleteGrant", { grant: id }),
+    );
   return (
-    <Section title="Grants" about="Who may read or write which data. They hold for every query and path, but not against someone who may run Python." actions={<Button tone="primary" icon={Plus} onClick={askForGrant}>New grant</Button>}>
+    <Section
+      title="Grants"
+      about="Who may read or write which data. They hold for every query and path, but not against someone who may run Python."
+      actions={
+        <Button tone="primary" icon={Plus} onClick={askForGrant}>
+          New grant
+        </Button>
+      }
+    >
       <Loaded query={grants}>
         {(rows) => (
           <List
             label="Grants"
             rows={rows}
-            empty={<Empty icon={ShieldCheck} title="No grants">Only administrators can reach data.</Empty>}
+            empty={
+              <Empty icon={ShieldCheck} title="No grants">
+                Only administrators can reach data.
+              </Empty>
+            }
             columns={[
               { title: "To", cell: ({ principal }) => <strong>{principalName(principal)}</strong> },
-              { title: "On", cell: ({ kind, object }) => <><span className="muted">{sentence(kind)}</span> <code>{object}</code></> },
-              { title: "Access", cell: ({ write }) => <Badge tone={write ? "busy" : "plain"}>{write ? "Read and write" : "Read"}</Badge> },
-              { title: "Actions", kind: "actions", cell: (grant) => <Button small onClick={() => withdraw(grant)}>Withdraw</Button> },
+              {
+                title: "On",
+                cell: ({ kind, object }) => (
+                  <>
+                    <span className="muted">{sentence(kind)}</span> <code>{object}</code>
+                  </>
+                ),
+              },
+              {
+                title: "Access",
+                cell: ({ write }) => <Badge tone={write ? "busy" : "plain"}>{write ? "Read and write" : "Read"}</Badge>,
+              },
+              {
+                title: "Actions",
+                kind: "actions",
+                cell: (grant) => (
+                  <Button small onClick={() => withdraw(grant)}>
+                    Withdraw
+                  </Button>
+                ),
+              },
             ]}
           />
         )}

@@ -12,7 +12,13 @@ function Members({ chosen }: { chosen: string[] }) {
   return (
     <fieldset className="stack tight">
       <legend className="caption">Members</legend>
-      <Loaded query={users}>{(all) => all.map(({ name }) => <Checkbox key={name} label={name} name="member" value={name} defaultChecked={chosen.includes(name)} />)}</Loaded>
+      <Loaded query={users}>
+        {(all) =>
+          all.map(({ name }) => (
+            <Checkbox key={name} label={name} name="member" value={name} defaultChecked={chosen.includes(name)} />
+          ))
+        }
+      </Loaded>
     </fieldset>
   );
 }
@@ -22,7 +28,8 @@ export function Groups() {
   const edit = (group?: Group) => {
     const submit = async (form: FormValues) => {
       const name = group?.name ?? form.text("name");
-      if (!group && groups.data?.some((other) => other.name === name)) throw new Error(`There is already a group named ${name}.`);
+      if (!group && groups.data?.some((other) => other.name === name))
+        throw new Error(`There is already a group named ${name}.`);
       await change("putGroup", { group: name, members: form.all("member") });
     };
     openForm({
@@ -40,11 +47,30 @@ export function Groups() {
   const actions = (group: Group) => (
     <>
       <IconButton icon={Pencil} label={`Edit ${group.name}`} onClick={() => edit(group)} />
-      <IconButton icon={Trash2} label={`Delete ${group.name}`} onClick={() => confirm(`Delete ${group.name}?`, "Its shares and grants are withdrawn. Its members keep their accounts.", "Delete", () => change("deleteGroup", { group: group.name }))} />
+      <IconButton
+        icon={Trash2}
+        label={`Delete ${group.name}`}
+        onClick={() =>
+          confirm(
+            `Delete ${group.name}?`,
+            "Its shares and grants are withdrawn. Its members keep their accounts.",
+            "Delete",
+            () => change("deleteGroup", { group: group.name }),
+          )
+        }
+      />
     </>
   );
   return (
-    <Section title="Groups" about="Share notebooks and grant data to a group, and its members get them." actions={<Button tone="primary" icon={Plus} onClick={() => edit()}>New group</Button>}>
+    <Section
+      title="Groups"
+      about="Share notebooks and grant data to a group, and its members get them."
+      actions={
+        <Button tone="primary" icon={Plus} onClick={() => edit()}>
+          New group
+        </Button>
+      }
+    >
       <Loaded query={groups}>
         {(rows) => (
           <List

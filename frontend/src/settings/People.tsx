@@ -15,7 +15,8 @@ import { showOnce } from "./showOnce";
 export function Rights({ account }: { account: Account }) {
   return (
     <>
-      <Badge tone={account.admin ? "busy" : "plain"}>{account.admin ? "Administrator" : "Member"}</Badge> {account.python && <Badge tone="warn">Python</Badge>}
+      <Badge tone={account.admin ? "busy" : "plain"}>{account.admin ? "Administrator" : "Member"}</Badge>{" "}
+      {account.python && <Badge tone="warn">Python</Badge>}
     </>
   );
 }
@@ -24,16 +25,26 @@ function RightsFields({ account }: { account?: Account }) {
   return (
     <>
       <Field label="Full name" name="displayName" defaultValue={account?.displayName} />
-      <Checkbox label="Administrator" name="admin" defaultChecked={account?.admin} hint="Manages people, grants and secrets, and can open every notebook and table." />
+      <Checkbox
+        label="Administrator"
+        name="admin"
+        defaultChecked={account?.admin}
+        hint="Manages people, grants and secrets, and can open every notebook and table."
+      />
       <Checkbox label="May run Python" name="python" defaultChecked={account?.python} />
       <Note tone="warn">
-        <strong>The right to run Python amounts to full trust.</strong> Python runs on the server as the server’s own user. Whoever has it can read and change every table, file, secret and account, whatever their grants say.
+        <strong>The right to run Python amounts to full trust.</strong> Python runs on the server as the server’s own
+        user. Whoever has it can read and change every table, file, secret and account, whatever their grants say.
       </Note>
     </>
   );
 }
 
-const rightsOf = (form: FormValues) => ({ displayName: form.text("displayName"), admin: form.checked("admin"), python: form.checked("python") });
+const rightsOf = (form: FormValues) => ({
+  displayName: form.text("displayName"),
+  admin: form.checked("admin"),
+  python: form.checked("python"),
+});
 
 function showLink(name: string, { url, expires }: Link): void {
   showOnce(`Sign-in link for ${name}`, `Send this link to ${name}. It works once, until ${dateTime(expires)}.`, url);
@@ -43,7 +54,8 @@ function askToInvite(): void {
   openForm({
     title: "Invite a person",
     action: "Make a link",
-    submit: async (form) => showLink(form.text("name"), await change("inviteUser", { name: form.text("name"), ...rightsOf(form) })),
+    submit: async (form) =>
+      showLink(form.text("name"), await change("inviteUser", { name: form.text("name"), ...rightsOf(form) })),
     children: (
       <>
         <Field label="Sign-in name" name="name" required hint="It cannot be changed later." />
@@ -55,17 +67,38 @@ function askToInvite(): void {
 
 function actionsFor(account: Account) {
   const { name: user, disabled } = account;
-  const edit = () => openForm({ title: `Rights of ${user}`, action: "Save", submit: (form) => change("changeUser", { user, ...rightsOf(form) }), children: <RightsFields account={account} /> });
-  const revoke = () => confirm(`Sign ${user} out everywhere?`, "Their sessions, API tokens and unused links all end.", "Sign out", () => change("revokeUser", { user }));
-  const disable = () => confirm(`Disable ${user}?`, "They can no longer sign in or use their tokens. Their notebooks stay.", "Disable", () => change("changeUser", { user, disabled: true }));
+  const edit = () =>
+    openForm({
+      title: `Rights of ${user}`,
+      action: "Save",
+      submit: (form) => change("changeUser", { user, ...rightsOf(form) }),
+      children: <RightsFields account={account} />,
+    });
+  const revoke = () =>
+    confirm(`Sign ${user} out everywhere?`, "Their sessions, API tokens and unused links all end.", "Sign out", () =>
+      change("revokeUser", { user }),
+    );
+  const disable = () =>
+    confirm(
+      `Disable ${user}?`,
+      "They can no longer sign in or use their tokens. Their notebooks stay.",
+      "Disable",
+      () => change("changeUser", { user, disabled: true }),
+    );
   return (
     <Menu
       trigger={<IconButton icon={Ellipsis} label={`Actions for ${user}`} />}
       items={[
         { label: "Edit name and rights", icon: Pencil, action: edit },
-        { label: "New sign-in link", icon: Link2, action: () => attempt(change("createLink", { user }).then((link) => showLink(user, link))) },
+        {
+          label: "New sign-in link",
+          icon: Link2,
+          action: () => attempt(change("createLink", { user }).then((link) => showLink(user, link))),
+        },
         { label: "Sign out everywhere", icon: LogOut, action: revoke },
-        disabled ? { label: "Enable", icon: UserCheck, action: () => attempt(change("changeUser", { user, disabled: false })) } : { label: "Disable", icon: UserX, danger: true, action: disable },
+        disabled
+          ? { label: "Enable", icon: UserCheck, action: () => attempt(change("changeUser", { user, disabled: false })) }
+          : { label: "Disable", icon: UserX, danger: true, action: disable },
       ]}
     />
   );
@@ -81,7 +114,15 @@ export function People() {
     </div>
   );
   return (
-    <Section title="People" about="A member sees no data until a grant allows it, and no notebook of others until it is shared." actions={<Button tone="primary" icon={UserPlus} onClick={askToInvite}>Invite</Button>}>
+    <Section
+      title="People"
+      about="A member sees no data until a grant allows it, and no notebook of others until it is shared."
+      actions={
+        <Button tone="primary" icon={UserPlus} onClick={askToInvite}>
+          Invite
+        </Button>
+      }
+    >
       <Loaded query={users}>
         {(rows) => (
           <List
@@ -91,7 +132,15 @@ export function People() {
               { title: "Name", cell: person },
               { title: "Rights", cell: (account) => <Rights account={account} /> },
               { title: "Groups", cell: ({ groups }) => groups.join(", ") },
-              { title: "Sign-in", cell: ({ disabled, hasPassword }) => (disabled ? <Badge tone="bad">Disabled</Badge> : <span className="muted">{hasPassword ? "Password" : "By link only"}</span>) },
+              {
+                title: "Sign-in",
+                cell: ({ disabled, hasPassword }) =>
+                  disabled ? (
+                    <Badge tone="bad">Disabled</Badge>
+                  ) : (
+                    <span className="muted">{hasPassword ? "Password" : "By link only"}</span>
+                  ),
+              },
               { title: "Actions", kind: "actions", cell: actionsFor },
             ]}
           />

@@ -21,7 +21,15 @@ function askForPassword(hasPassword: boolean): void {
     submit,
     children: (
       <>
-        {hasPassword && <Field label="Current password" name="current" type="password" autoComplete="current-password" hint="Leave it empty if you came in by a one-time link." />}
+        {hasPassword && (
+          <Field
+            label="Current password"
+            name="current"
+            type="password"
+            autoComplete="current-password"
+            hint="Leave it empty if you came in by a one-time link."
+          />
+        )}
         <Field label="New password" name="new" type="password" autoComplete="new-password" required />
         <Field label="Repeat it" name="again" type="password" autoComplete="new-password" required />
       </>
@@ -49,7 +57,10 @@ export function Profile() {
               You sign in as {account.name}.{account.groups.length > 0 && ` Groups: ${account.groups.join(", ")}.`}
             </p>
           </div>
-          <Button tone={account.hasPassword ? undefined : "primary"} onClick={() => askForPassword(account.hasPassword)}>
+          <Button
+            tone={account.hasPassword ? undefined : "primary"}
+            onClick={() => askForPassword(account.hasPassword)}
+          >
             {account.hasPassword ? "Change password" : "Set a password"}
           </Button>
         </div>
@@ -64,7 +75,18 @@ export function Profile() {
                 { title: "Browser", cell: ({ label }) => <span title={label}>{browserOf(label)}</span> },
                 { title: "Began", cell: ({ created }) => <When at={created} /> },
                 { title: "Last used", cell: ({ lastUsed, created }) => <When at={lastUsed ?? created} /> },
-                { title: "Actions", kind: "actions", cell: ({ id, current }) => (current ? <Badge tone="good">This one</Badge> : <Button small onClick={() => attempt(change("revokeSession", { credential: id }))}>End</Button>) },
+                {
+                  title: "Actions",
+                  kind: "actions",
+                  cell: ({ id, current }) =>
+                    current ? (
+                      <Badge tone="good">This one</Badge>
+                    ) : (
+                      <Button small onClick={() => attempt(change("revokeSession", { credential: id }))}>
+                        End
+                      </Button>
+                    ),
+                },
               ]}
             />
           )}

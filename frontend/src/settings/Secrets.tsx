@@ -11,7 +11,8 @@ function askForSecret(secret?: Secret): void {
   openForm({
     title: secret ? "Replace a secret" : "New secret",
     action: "Save",
-    submit: (form) => change("putSecret", { scope: form.text("scope"), key: form.text("key"), value: form.raw("value") }),
+    submit: (form) =>
+      change("putSecret", { scope: form.text("scope"), key: form.text("key"), value: form.raw("value") }),
     children: (
       <>
         <div className="row">
@@ -32,16 +33,33 @@ export function Secrets() {
   const actions = ({ scope, key, updated }: Secret) => (
     <>
       <IconButton icon={Pencil} label={`Replace ${key}`} onClick={() => askForSecret({ scope, key, updated })} />
-      <IconButton icon={Trash2} label={`Delete ${key}`} onClick={() => confirm(`Delete ${key}?`, "Cells that read it will fail.", "Delete", () => change("deleteSecret", { scope, key }))} />
+      <IconButton
+        icon={Trash2}
+        label={`Delete ${key}`}
+        onClick={() =>
+          confirm(`Delete ${key}?`, "Cells that read it will fail.", "Delete", () =>
+            change("deleteSecret", { scope, key }),
+          )
+        }
+      />
     </>
   );
   const about = (
     <>
-      Stored encrypted, never shown again, and masked in output. Those with a grant on the scope read one with <code>dbutils.secrets.get(scope, key)</code>.
+      Stored encrypted, never shown again, and masked in output. Those with a grant on the scope read one with{" "}
+      <code>dbutils.secrets.get(scope, key)</code>.
     </>
   );
   return (
-    <Section title="Secrets" about={about} actions={<Button tone="primary" icon={Plus} onClick={() => askForSecret()}>New secret</Button>}>
+    <Section
+      title="Secrets"
+      about={about}
+      actions={
+        <Button tone="primary" icon={Plus} onClick={() => askForSecret()}>
+          New secret
+        </Button>
+      }
+    >
       <Loaded query={secrets}>
         {(rows) => (
           <List

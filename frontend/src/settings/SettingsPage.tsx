@@ -32,7 +32,12 @@ export default function SettingsPage({ section = "account" }: { section?: string
       <div className="with-side">
         <nav aria-label="Settings">
           {allowed.map(({ id, label, icon: Icon }) => (
-            <Link key={id} href={`/settings/${id}`} className="side-link" aria-current={id === section ? "page" : undefined}>
+            <Link
+              key={id}
+              href={`/settings/${id}`}
+              className="side-link"
+              aria-current={id === section ? "page" : undefined}
+            >
               <Icon size={15} aria-hidden />
               {label}
             </Link>

@@ -13,7 +13,10 @@ function askForToken(): void {
     title: "New API token",
     action: "Create",
     async submit(form) {
-      const { secret = "" } = await change("createToken", { label: form.text("label"), days: Number(form.text("days")) });
+      const { secret = "" } = await change("createToken", {
+        label: form.text("label"),
+        days: Number(form.text("days")),
+      });
       showOnce("Your new token", "Send it in the header “Authorization: Bearer TOKEN”.", secret);
     },
     children: (
@@ -27,14 +30,26 @@ function askForToken(): void {
 
 export function Tokens() {
   const tokens = useApi("listTokens", {});
-  const revoke = ({ id, label }: Credential) => confirm(`Revoke ${label}?`, "Whatever uses this token is refused from now on.", "Revoke", () => change("revokeToken", { credential: id }));
+  const revoke = ({ id, label }: Credential) =>
+    confirm(`Revoke ${label}?`, "Whatever uses this token is refused from now on.", "Revoke", () =>
+      change("revokeToken", { credential: id }),
+    );
   const about = (
     <>
-      A token lets a script or a scheduler act as you. The routes are described in <a href="/api/openapi.json">openapi.json</a>.
+      A token lets a script or a scheduler act as you. The routes are described in{" "}
+      <a href="/api/openapi.json">openapi.json</a>.
     </>
   );
   return (
-    <Section title="API tokens" about={about} actions={<Button tone="primary" icon={Plus} onClick={askForToken}>New token</Button>}>
+    <Section
+      title="API tokens"
+      about={about}
+      actions={
+        <Button tone="primary" icon={Plus} onClick={askForToken}>
+          New token
+        </Button>
+      }
+    >
       <Loaded query={tokens}>
         {(rows) => (
           <List
@@ -44,9 +59,20 @@ export function Tokens() {
             columns={[
               { title: "Label", cell: ({ label }) => label },
               { title: "Made", cell: ({ created }) => <When at={created} /> },
-              { title: "Last used", cell: ({ lastUsed }) => (lastUsed ? <When at={lastUsed} /> : <span className="muted">Never</span>) },
+              {
+                title: "Last used",
+                cell: ({ lastUsed }) => (lastUsed ? <When at={lastUsed} /> : <span className="muted">Never</span>),
+              },
               { title: "Expires", cell: ({ expires }) => <When at={expires} /> },
-              { title: "Actions", kind: "actions", cell: (token) => <Button small onClick={() => revoke(token)}>Revoke</Button> },
+              {
+                title: "Actions",
+                kind: "actions",
+                cell: (token) => (
+                  <Button small onClick={() => revoke(token)}>
+                    Revoke
+                  </Button>
+                ),
+              },
             ]}
           />
         )}

@@ -9,6 +9,10 @@ export function principalName(principal: string): string {
 export function usePrincipals(): [principal: string, name: string][] {
   const users = useApi("listUsers", {}).data ?? [];
   const groups = useApi("listGroups", {}).data ?? [];
-  const all = [...users.filter((user) => !user.disabled).map(({ name }) => `user:${name}`), ...groups.map(({ name }) => `group:${name}`), "everyone"];
+  const all = [
+    ...users.filter((user) => !user.disabled).map(({ name }) => `user:${name}`),
+    ...groups.map(({ name }) => `group:${name}`),
+    "everyone",
+  ];
   return all.map((principal) => [principal, principalName(principal)]);
 }

@@ -21,7 +21,9 @@ const components: Components = {
       Image: {alt || src}
     </a>
   ),
-  input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label={checked ? "Done" : "Not done"} />,
+  input: ({ checked }) => (
+    <input type="checkbox" checked={checked} disabled aria-label={checked ? "Done" : "Not done"} />
+  ),
 };
 
 /** Draws Markdown as elements. HTML in it stays text, and links with a scheme such as javascript: lose their address. */

@@ -57,7 +57,17 @@ interface ListColumn<T> {
   cell: (row: T) => ReactNode;
 }
 
-export function List<T>({ label, rows, columns, empty }: { label: string; rows: T[]; columns: ListColumn<T>[]; empty?: ReactNode }) {
+export function List<T>({
+  label,
+  rows,
+  columns,
+  empty,
+}: {
+  label: string;
+  rows: T[];
+  columns: ListColumn<T>[];
+  empty?: ReactNode;
+}) {
   if (rows.length === 0 && empty) return <div className="card">{empty}</div>;
   return (
     <div className="card list" role="group" aria-label={label} tabIndex={0}>
@@ -87,11 +97,25 @@ export function List<T>({ label, rows, columns, empty }: { label: string; rows: 
   );
 }
 
-export function SearchBox({ label, value, onChange }: { label: string; value: string; onChange: (text: string) => void }) {
+export function SearchBox({
+  label,
+  value,
+  onChange,
+}: {
+  label: string;
+  value: string;
+  onChange: (text: string) => void;
+}) {
   return (
     <div className="search">
       <Search size={14} aria-hidden />
-      <input type="search" aria-label={label} placeholder={label} value={value} onChange={(event) => onChange(event.target.value)} />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      />
     </div>
   );
 }

@@ -11,9 +11,27 @@ export function Pairs({ initial = {} }: { initial?: Record<string, string> }) {
     <div className="stack tight">
       {rows.map(({ id, key, value }) => (
         <div className="row" key={id}>
-          <input className="mono grow" name="key" aria-label="Parameter name" placeholder="name" defaultValue={key} autoFocus={!key} required />
-          <input className="mono grow" name="value" aria-label={`Value of ${key || "the new parameter"}`} placeholder="value" defaultValue={value} />
-          <IconButton icon={X} label={`Remove ${key || "the new parameter"}`} onClick={() => setRows(rows.filter((row) => row.id !== id))} />
+          <input
+            className="mono grow"
+            name="key"
+            aria-label="Parameter name"
+            placeholder="name"
+            defaultValue={key}
+            autoFocus={!key}
+            required
+          />
+          <input
+            className="mono grow"
+            name="value"
+            aria-label={`Value of ${key || "the new parameter"}`}
+            placeholder="value"
+            defaultValue={value}
+          />
+          <IconButton
+            icon={X}
+            label={`Remove ${key || "the new parameter"}`}
+            onClick={() => setRows(rows.filter((row) => row.id !== id))}
+          />
         </div>
       ))}
       <div>

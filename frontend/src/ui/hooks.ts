@@ -15,10 +15,13 @@ export function useSeen(ref: RefObject<HTMLElement | null>, atOnce: boolean): bo
   useEffect(() => {
     const element = ref.current;
     if (seen || !element) return;
-    const observer = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && setSeen(true), {
-      root: element.closest(".page-scroll"),
-      rootMargin: "800px",
-    });
+    const observer = new IntersectionObserver(
+      (entries) => entries.some((entry) => entry.isIntersecting) && setSeen(true),
+      {
+        root: element.closest(".page-scroll"),
+        rootMargin: "800px",
+      },
+    );
     observer.observe(element);
     return () => observer.disconnect();
   }, [ref, seen]);
