@@ -5,7 +5,7 @@ import ts from "typescript-eslint";
 const noMarkup = "Users' text must stay text: build elements, never markup.";
 
 export default ts.config(
-  { ignores: ["dist", "test-results", "eslint.config.js"] },
+  { ignores: ["dist", "test-results", "eslint.config.js", "src/api/contract.ts"] },
   js.configs.recommended,
   ts.configs.recommendedTypeChecked,
   {

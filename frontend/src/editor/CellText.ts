@@ -14,6 +14,9 @@ import { EditorView } from "@codemirror/view";
 import type { Cell, Edits, Pushed } from "../api/contract";
 import { peerCursors } from "./peerCursors";
 
+/** A long spell offline is sent in parts, within the server's limit. */
+const editsInAPush = 1000;
+
 export class CellText {
   readonly id: string;
   state: EditorState;
@@ -103,10 +106,12 @@ export class CellText {
     try {
       // The server's edits, ours among them, arrive before its reply. A refused push is sent again on top of them.
       do {
-        const updates = sendableUpdates(this.state).map(({ clientID, changes }) => ({
-          clientID,
-          changes: changes.toJSON() as unknown,
-        }));
+        const updates = sendableUpdates(this.state)
+          .slice(0, editsInAPush)
+          .map(({ clientID, changes }) => ({
+            clientID,
+            changes: changes.toJSON() as unknown,
+          }));
         await this.push({ cell: this.id, version: this.version, updates });
       } while (this.unsent);
     } finally {

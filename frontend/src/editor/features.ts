@@ -40,7 +40,7 @@ export interface EditorHost {
 }
 
 /** Has the text checked again, because what it refers to may have changed. */
-export const recheck = StateEffect.define<null>();
+const recheck = StateEffect.define<null>();
 
 type Analyzer = NonNullable<EditorHost["analyzer"]>;
 

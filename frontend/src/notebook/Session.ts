@@ -28,6 +28,8 @@ export class Session {
   /** Cells that are shown already, and that the server has not confirmed. */
   private readonly inserting = new Map<string, InsertCell>();
   private readonly peerCells = new Map<string, string>();
+  /** A dry run executes Python, so half-typed Python holds it back until its cell is left or run. */
+  private pythonEdited = false;
   private self = "";
   private settle?: ReturnType<typeof setTimeout>;
   private checking?: AbortController;
@@ -38,6 +40,9 @@ export class Session {
       opened: () => this.hello(),
       dropped: () => this.set({ connection: "offline" }),
       refused: (refusal) => this.set({ connection: "refused", refusal }),
+    });
+    this.store.subscribe((view, before) => {
+      if (this.pythonEdited && view.active !== before.active) this.changedForGood();
     });
   }
 
@@ -102,7 +107,10 @@ export class Session {
       peers: (peers) => this.takePeers(peers),
       cursor: (peer) => this.takeCursor(peer),
       comments: (comments) => this.set({ comments }),
-      output: (output) => this.set((view) => ({ outputs: withOutputs(view, [output]) })),
+      output: (output) => {
+        this.set((view) => ({ outputs: withOutputs(view, [output]) }));
+        if (output.state === "COMPLETED") this.changedForGood();
+      },
       kernel: (kernel) => this.set({ kernel }),
       graph: (graph) => this.set({ graph, graphError: undefined }),
       progress: (progress) => this.set((view) => withProgress(view, progress)),
@@ -110,7 +118,7 @@ export class Session {
         this.set((view) => withRun(view, run));
         if (!isOver(run.state)) return;
         void refresh("getQuality", "listUpdates", "listEvents", "listTables", "getTable", "listAlerts");
-        this.changed();
+        this.changedForGood();
       },
     };
   }
@@ -136,7 +144,7 @@ export class Session {
       role,
       comments,
       kernel,
-      graph,
+      graph: graph ?? view.graph,
       outputs: withOutputs(view, outputs),
       connection: "live",
     }));
@@ -226,6 +234,7 @@ export class Session {
 
   private edited(text: CellText): void {
     this.save(text);
+    this.pythonEdited ||= this.view.cells[text.id]?.language === "python";
     this.changed();
   }
 
@@ -247,11 +256,17 @@ export class Session {
     this.settle = setTimeout(() => this.settled(), this.view.edition === 0 ? 0 : settleMs);
   }
 
+  private changedForGood(): void {
+    this.pythonEdited = false;
+    this.changed();
+  }
+
   private settled(): void {
     const { edition, role, run, kernel } = this.view;
     this.set({ edition: edition + 1 });
     const updating = run !== undefined && !isOver(run.state);
     // A failure is in graphError. A dead kernel stays dead until someone acts, so that its notice can be read.
-    if (allows(role, "run") && !updating && kernel.state !== "dead") this.dryRun().catch(() => undefined);
+    if (allows(role, "run") && !updating && !this.pythonEdited && kernel.state !== "dead")
+      this.dryRun().catch(() => undefined);
   }
 }

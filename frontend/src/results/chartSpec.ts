@@ -75,7 +75,7 @@ function positionOf(value: unknown, type: string, axis: Axis): Position {
   if (axis === "category") return valueText(value, type);
   if (value === null) return NaN;
   // Times are read and drawn as UTC, so the axis shows the same wall-clock time as the grid.
-  const text = String(value as string | number);
+  const text = valueText(value, type);
   return axis === "value" ? Number(text) : Date.parse(text.length > 10 ? `${text.replace(" ", "T")}Z` : text);
 }
 

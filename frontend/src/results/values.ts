@@ -53,7 +53,7 @@ export function valueText(value: unknown, type: string, indent?: string): string
     return Object.is(value, -0) ? "-0.0" : value.toFixed(1);
   }
   if (typeof value === "string" && type.startsWith("timestamp")) return value.replace(/(\.\d*?[1-9])0+$|\.0+$/, "$1");
-  if (typeof value !== "object") return String(value as string | number | boolean);
+  if (typeof value !== "object") return typeof value === "string" ? value : JSON.stringify(value);
   const [open, close] = Array.isArray(value) && !type.startsWith("map<") ? "[]" : "{}";
   const parts = members(value, type, indent === undefined ? undefined : `${indent}  `);
   if (indent === undefined || parts.length === 0) return `${open}${parts.join(", ")}${close}`;
