@@ -18,6 +18,8 @@ func (l *leaves) scanSQL(request duckprint.ScanRequest) (string, error) {
 	switch leaf := request.Scan.Source.(type) {
 	case *exec.TableScan:
 		return l.openTable(request, leaf)
+	case *exec.FileScan:
+		return fileScanSQL(leaf, request.Used), nil
 	default:
 		return "", fmt.Errorf("DuckDB cannot scan a %T", leaf)
 	}

@@ -1,0 +1,85 @@
+package exec
+
+import (
+	"strconv"
+	"time"
+
+	"tarn/sparksql/types"
+)
+
+// MetadataColumn is the hidden column that describes the file a row came from.
+const MetadataColumn = "_metadata"
+
+// MetadataType is the type of MetadataColumn.
+func MetadataType() types.Type {
+	return types.Struct(
+		types.Field{Name: "file_path", Type: types.String},
+		types.Field{Name: "file_name", Type: types.String},
+		types.Field{Name: "file_size", Type: types.Long},
+		types.Field{Name: "file_block_start", Type: types.Long},
+		types.Field{Name: "file_block_length", Type: types.Long},
+		types.Field{Name: "file_modification_time", Type: types.Timestamp},
+	)
+}
+
+// FileScan is a leaf that reads a user's files. Every value in its parts is known to fit its column,
+// so an executor needs no leniency and makes no guess. With no parts it has no rows.
+type FileScan struct {
+	// Schema does not list MetadataColumn, which a scan also offers.
+	Schema types.Schema
+	Parts  []FilePart
+}
+
+// FileFormat is how the files of a part are laid out.
+type FileFormat string
+
+const (
+	// FileCSV is UTF-8 with one-line records, doubled quotes, and an empty field for NULL.
+	FileCSV FileFormat = "csv"
+	// FileJSON is one JSON object a line.
+	FileJSON FileFormat = "json"
+	// FileParquet is a user's Parquet file.
+	FileParquet FileFormat = "parquet"
+	// FileStaged is Parquet that Tarn wrote. It has the scan's columns, and FileIndex.
+	FileStaged FileFormat = "staged"
+)
+
+// FileIndex is the column of a staged file that points into its part's Files. No other part has a column so named.
+const FileIndex = "file_index"
+
+// StagedName is the name that a staged file gives to a column of the scan.
+func StagedName(index int) string { return "c" + strconv.Itoa(index) }
+
+// FilePart is a run of local files that have the same layout.
+type FilePart struct {
+	Format FileFormat
+	Files  []ScannedFile
+	// Staged is the file that holds the rows of Files, when the format is FileStaged.
+	Staged string
+	// Columns are the files' columns. For CSV they are all of them, in order.
+	Columns []FileColumn
+	// FromFolders are the indexes of the scan's columns that come from folder names.
+	// A column of the scan that is neither here nor in Columns is NULL.
+	FromFolders []int
+	// Separator and Header describe CSV.
+	Separator string
+	Header    bool
+}
+
+// FileColumn maps a column of a file to one of the scan.
+type FileColumn struct {
+	// Name is the column's name in the file. CSV columns go by position.
+	Name string
+	// Into is an index into the scan's Schema, or -1 for a column that is not read.
+	Into int
+}
+
+// ScannedFile is a local file and what MetadataColumn says of it.
+type ScannedFile struct {
+	Local     string
+	URI, Name string
+	Size      int64
+	Modified  time.Time
+	// FolderValues has the text of each of the part's FromFolders, empty for NULL.
+	FolderValues []string
+}

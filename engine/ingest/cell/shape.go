@@ -1,0 +1,133 @@
+// Package cell reads numbers and dates as people and spreadsheets spell them.
+//
+// A Profile gathers the shapes of a column's values. The shapes decide the column's type, prove which Convention
+// it follows, and show whether an executor can be trusted with the text. What two conventions would read
+// differently is left unread until the file proves one of them.
+package cell
+
+import "bytes"
+
+// Shape is a set of facts about the spelling of values.
+type Shape uint32
+
+const (
+	// Int, Long and Huge are whole numbers that need 32 bits, 64 bits and up to 38 digits.
+	Int Shape = 1 << iota
+	Long
+	Huge
+	// Fraction has a decimal mark, and Float an exponent or a word such as NaN.
+	Fraction
+	Float
+	Boolean
+	Date
+	Timestamp
+	Text
+
+	// Loose is any spelling but the standard one.
+	Loose
+	// Padded has spaces around it.
+	Padded
+	// LeadingZero is a whole number such as 007.
+	LeadingZero
+	// Zoned is a timestamp with an offset.
+	Zoned
+	// Grouped has marks between its thousands.
+	Grouped
+	// PointProof reads only with a decimal point, and CommaProof only with a decimal comma.
+	PointProof
+	CommaProof
+	// PointOrThousands is like 1.234, CommaOrThousands like 1,234, and PointGroups like 1.234.567.
+	PointOrThousands
+	CommaOrThousands
+	PointGroups
+	// Respelled is a date that is not in ISO form.
+	Respelled
+	// DayProof is like 31/01/2026, MonthProof like 01/31/2026, EitherOrder like 03/04/2026, Dotted like 03.04.2026.
+	DayProof
+	MonthProof
+	EitherOrder
+	Dotted
+)
+
+// Whole, Numeric and Temporal are families of shapes.
+const (
+	Whole    = Int | Long | Huge
+	Numeric  = Whole | Fraction | Float
+	Temporal = Date | Timestamp
+	// Regional are the spellings that Spark itself does not read.
+	Regional = Respelled | Grouped | CommaProof | CommaOrThousands | PointGroups
+	kinds    = Numeric | Temporal | Boolean | Text
+)
+
+// Has reports whether any of the given facts holds.
+func (s Shape) Has(facts Shape) bool { return s&facts != 0 }
+
+// Only reports whether every value is of one of the given kinds.
+func (s Shape) Only(allowed Shape) bool { return s&kinds&^allowed == 0 }
+
+// Trim removes the spaces around a value, no-break spaces too.
+func Trim(text []byte) []byte { return bytes.TrimSpace(text) }
+
+// Classify gives the shape of one value that is not empty.
+func Classify(text []byte) Shape {
+	if shape, _, _ := standardNumber(text); shape != 0 {
+		return shape
+	}
+	return classifyOther(text)
+}
+
+func classifyOther(text []byte) Shape {
+	if shape := standardMoment(text); shape != 0 {
+		return shape
+	}
+	if _, ok := ParseBoolean(text); ok {
+		return Boolean
+	}
+	if trimmed := Trim(text); len(trimmed) == 0 {
+		return Loose
+	} else if len(trimmed) < len(text) {
+		return Classify(trimmed) | Loose | Padded
+	}
+	if len(text) > longestTyped {
+		return Text
+	}
+	if shape := looseNumber(text); shape != 0 {
+		return shape | Loose
+	}
+	if moment, ok := splitMoment(text); ok {
+		return moment.shape | Loose
+	}
+	return Text
+}
+
+// longestTyped is the length in bytes past which a value is not tried as a loosely spelled number or date.
+const longestTyped = 64
+
+// ParseBoolean reads true and false in any case.
+func ParseBoolean(text []byte) (value, ok bool) {
+	switch len(text) {
+	case len("true"):
+		return true, bytes.EqualFold(text, []byte("true"))
+	case len("false"):
+		return false, bytes.EqualFold(text, []byte("false"))
+	}
+	return false, false
+}
+
+func isDigit(b byte) bool { return b-'0' < 10 }
+
+// digitRun returns the index after the digits that start at from.
+func digitRun(text []byte, from int) int {
+	for from < len(text) && isDigit(text[from]) {
+		from++
+	}
+	return from
+}
+
+func smallNumber(digits []byte) int {
+	n := 0
+	for _, b := range digits {
+		n = n*10 + int(b-'0')
+	}
+	return n
+}

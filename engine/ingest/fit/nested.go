@@ -1,0 +1,210 @@
+package fit
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"tarn/engine/ingest/cell"
+	"tarn/engine/ingest/infer"
+	"tarn/engine/ingest/options"
+	"tarn/engine/ingest/record"
+	"tarn/sparksql/types"
+)
+
+// target is a column, or a part of one, and where its values go.
+type target struct {
+	name      string
+	kind      types.Type
+	builder   array.Builder
+	fields    []*target
+	key, elem *target
+	// byLowerName finds a field, and filledBy holds for each field the position of the member that fills it.
+	byLowerName map[string]int
+	filledBy    []int
+}
+
+func newTarget(name string, t types.Type, builder array.Builder) *target {
+	made := &target{name: name, kind: t, builder: builder}
+	switch b := builder.(type) {
+	case *array.StructBuilder:
+		for i, field := range t.Fields {
+			made.addField(newTarget(field.Name, field.Type, b.FieldBuilder(i)))
+		}
+	case *array.MapBuilder:
+		made.key, made.elem = newTarget(name, *t.Key, b.KeyBuilder()), newTarget(name, *t.Elem, b.ItemBuilder())
+	case *array.ListBuilder:
+		made.elem = newTarget(name, *t.Elem, b.ValueBuilder())
+	}
+	return made
+}
+
+func (t *target) addField(field *target) {
+	if t.byLowerName == nil {
+		t.byLowerName = map[string]int{}
+	}
+	t.byLowerName[strings.ToLower(field.name)] = len(t.fields)
+	t.fields, t.filledBy = append(t.fields, field), append(t.filledBy, 0)
+}
+
+// MatchesAnyCase reports whether a name in a file fills a column that differs from it in case.
+func MatchesAnyCase(o *options.Options) bool {
+	return options.IsNot(o.CaseSensitive) || o.Plain && o.Format != options.JSON && o.CaseSensitive == nil
+}
+
+func (f *Fitter) fieldFor(t *target, key []byte, position int) (int, bool) {
+	if position < len(t.fields) && t.fields[position].name == string(key) {
+		return position, true
+	}
+	i, found := t.byLowerName[string(key)]
+	if !found {
+		i, found = t.byLowerName[strings.ToLower(string(key))]
+	}
+	return i, found && (t.fields[i].name == string(key) || MatchesAnyCase(f.options))
+}
+
+// fitMembers fills each field of a struct. Of two members with one name, the later wins and the earlier is rescued.
+func (f *Fitter) fitMembers(t *target, members []record.Node, seen *infer.Column) {
+	for i := range t.filledBy {
+		t.filledBy[i] = -1
+	}
+	for position := range members {
+		loser := &members[position]
+		if i, found := f.fieldFor(t, loser.Key, position); found {
+			earlier := t.filledBy[i]
+			t.filledBy[i] = position
+			if earlier < 0 || members[earlier].Children == nil && bytes.Equal(members[earlier].Text, loser.Text) {
+				continue
+			}
+			loser = &members[earlier]
+		}
+		if loser.Kind != record.Null {
+			f.note(&f.report.Unknown, loser)
+			f.rescue(loser)
+		}
+	}
+	for i, field := range t.fields {
+		if position := t.filledBy[i]; position < 0 {
+			f.appendNull(field)
+		} else {
+			f.fitMember(field, &members[position], seen.Member(members[position].Key, position))
+		}
+	}
+}
+
+// fitMember rescues only the offending fields of a struct, and the whole of anything else.
+func (f *Fitter) fitMember(t *target, member *record.Node, seen *infer.Column) {
+	if t.kind.Kind != types.KindStruct || member.Kind != record.Object {
+		if !f.fit(t, member, seen) {
+			f.rescue(member)
+		}
+		return
+	}
+	before := len(f.rescued)
+	f.rescueKey(member.Key)
+	f.rescued = append(f.rescued, '{')
+	opened := len(f.rescued)
+	f.open(t)
+	f.fitMembers(t, member.Children, seen)
+	if len(f.rescued) == opened {
+		f.rescued = f.rescued[:before]
+	} else {
+		f.rescued = append(f.rescued, '}')
+	}
+}
+
+// fit appends exactly one value, and reports whether all of the node was kept.
+func (f *Fitter) fit(t *target, node *record.Node, seen *infer.Column) bool {
+	isXML := f.options.Format == options.XML
+	switch kind := t.kind.Kind; {
+	case node.Kind == record.Null, node.Kind == record.Cell && kind != types.KindString && len(cell.Trim(node.Text)) == 0:
+		f.appendNull(t)
+		return true
+	case !t.kind.IsNested():
+		var convention cell.Convention
+		if seen != nil {
+			convention = seen.Convention
+		}
+		if v, ok := f.scalar(&t.kind, node, convention); ok {
+			f.append(t, v)
+			return true
+		}
+	case kind == types.KindArray && node.Kind == record.Array:
+		if seen != nil {
+			seen = seen.Element
+		}
+		return f.fitElements(t, node.Children, seen)
+	case kind == types.KindArray && isXML:
+		return f.fitElements(t, []record.Node{*node}, seen)
+	case kind == types.KindStruct && node.Kind == record.Object:
+		return f.fitStruct(t, node.Children, seen)
+	case kind == types.KindStruct && node.Kind == record.Cell && isXML:
+		return f.fitStruct(t, []record.Node{{Kind: record.Cell, Key: []byte(f.options.ValueTag), Text: node.Text}}, nil)
+	case kind == types.KindMap && node.Kind == record.Object:
+		return f.fitEntries(t, node.Children, seen)
+	}
+	named := *node
+	named.Key = []byte(t.name)
+	f.note(&f.report.Misfits, &named)
+	f.appendNull(t)
+	return false
+}
+
+func (f *Fitter) fitStruct(t *target, members []record.Node, seen *infer.Column) bool {
+	before := len(f.rescued)
+	f.open(t)
+	f.fitMembers(t, members, seen)
+	whole := len(f.rescued) == before
+	f.rescued = f.rescued[:before]
+	return whole
+}
+
+func (f *Fitter) fitElements(t *target, elements []record.Node, seen *infer.Column) bool {
+	f.open(t)
+	whole := true
+	for i := range elements {
+		whole = f.fit(t.elem, &elements[i], seen) && whole
+	}
+	return whole
+}
+
+func (f *Fitter) fitEntries(t *target, entries []record.Node, seen *infer.Column) bool {
+	f.open(t)
+	whole := true
+	taken := make(map[string]bool, len(entries))
+	for i := range entries {
+		entry := &entries[i]
+		key, ok := f.scalar(&t.key.kind, &record.Node{Kind: record.Cell, Text: entry.Key}, cell.Convention{})
+		if !ok || taken[string(entry.Key)] {
+			f.note(&f.report.Misfits, &record.Node{Key: []byte(t.name), Text: entry.Key})
+			whole = false
+			continue
+		}
+		taken[string(entry.Key)] = true
+		f.append(t.key, key)
+		whole = f.fit(t.elem, entry, seen.Member(entry.Key, i)) && whole
+	}
+	return whole
+}
+
+// open starts a nested value that is not NULL.
+func (f *Fitter) open(t *target) {
+	if nested, ok := t.builder.(interface{ Append(valid bool) }); ok && !f.rehearsing {
+		nested.Append(true)
+	}
+}
+
+func (f *Fitter) append(t *target, v scalar) {
+	if !f.rehearsing {
+		f.stage.bytes += len(v.bytes) + 8
+		appendTo(t.builder, v)
+	}
+}
+
+func (f *Fitter) appendNull(t *target) {
+	if !f.rehearsing {
+		f.stage.bytes += 8
+		t.builder.AppendNull()
+	}
+}

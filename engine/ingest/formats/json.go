@@ -1,0 +1,145 @@
+package formats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"tarn/engine/ingest/cell"
+	"tarn/engine/ingest/delimited"
+	"tarn/engine/ingest/infer"
+	"tarn/engine/ingest/options"
+	"tarn/engine/ingest/record"
+	"tarn/sparksql/types"
+)
+
+type leniency struct {
+	option, name string
+	flag         record.Leniency
+	// inSpark is Spark's default, and detected says that read_files allows it when the option is left out.
+	inSpark, detected bool
+}
+
+var leniencies = []leniency{
+	{"allowSingleQuotes", "single quotes", record.SingleQuotes, true, true},
+	{"allowNonNumericNumbers", "", record.NonNumericNumbers, true, true},
+	{"allowComments", "comments", record.Comments, false, true},
+	{"allowUnquotedFieldNames", "names without quotes", record.UnquotedNames, false, false},
+	{"allowNumericLeadingZeros", "numbers with leading zeros", record.LeadingZeros, false, false},
+	{"allowBackslashEscapingAnyCharacter", "unknown escapes", record.AnyEscape, false, false},
+	{"allowUnquotedControlChars", "control characters in strings", record.ControlCharacters, false, false},
+	{"", "a comma after the last item", record.TrailingCommas, false, true},
+}
+
+func newJSONReader(content io.Reader, o *options.Options) *record.JSONReader {
+	var allowed record.Leniency
+	for _, each := range leniencies {
+		allow, given := o.Allow[each.option]
+		if allow || !given && (each.inSpark || each.detected && !o.Plain) {
+			allowed |= each.flag
+		}
+	}
+	return record.NewJSONReader(content, allowed, options.IsNot(o.MultiLine))
+}
+
+// records gives io.EOF after the last record.
+type records interface {
+	Next() (*record.Record, error)
+}
+
+func drain(source records, yield Yield) error {
+	for {
+		r, err := source.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := yield(r); err != nil {
+			return err
+		}
+	}
+}
+
+// observe passes over records. A file in which none parses is corrupt, unless there is a column for such records.
+func (s *Survey) observe(source records, o *options.Options) error {
+	var firstFault error
+	parsed := false
+	err := drain(source, func(r *record.Record) error {
+		if r.Fault == "" {
+			parsed = true
+			s.Columns.Observe(&r.Node, r.Line, o)
+		} else if firstFault == nil {
+			s.Faulty, firstFault = true, fmt.Errorf("no record parses; line %d: %s", r.Line, r.Fault)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case s.Columns.Overflowing && o.Schema == nil && o.VariantColumn == "":
+		return fmt.Errorf("it has more than the limit of %d columns", delimited.MaxColumns)
+	case !parsed && !o.Plain && !o.WantsCorrupt && o.Mode == options.Permissive:
+		return firstFault
+	}
+	return nil
+}
+
+func examineJSON(ctx context.Context, in Input, o *options.Options, _ delimited.Known, survey *Survey) error {
+	content, err := openText(ctx, in, o, survey)
+	if err != nil {
+		return err
+	}
+	survey.restart(content)
+	reader := newJSONReader(content, o)
+	if err := survey.observe(reader, o); err != nil {
+		return err
+	}
+	traits := reader.Traits
+	if traits.Array && o.MultiLine == nil {
+		survey.detect("a JSON array in place of lines")
+	} else if traits.Spanning && o.MultiLine == nil {
+		survey.detect("records of several lines")
+	}
+	for _, each := range leniencies {
+		if _, given := o.Allow[each.option]; traits.Used&each.flag != 0 && !given && !each.inSpark {
+			survey.detect("%s", each.name)
+		}
+	}
+	survey.standard = content.verbatim && !survey.Faulty && traits == record.JSONTraits{LongestRecord: traits.LongestRecord} &&
+		traits.LongestRecord < longestDirectRow
+	return nil
+}
+
+func readJSON(ctx context.Context, in Input, o *options.Options, survey *Survey, yield Yield) error {
+	content, err := openText(ctx, in, o, survey)
+	if err != nil {
+		return err
+	}
+	return drain(newJSONReader(content, o), yield)
+}
+
+func isStandardJSON(column *infer.Column, t types.Type, o *options.Options) bool {
+	switch t.Kind {
+	case types.KindString, types.KindDate, types.KindTimestamp, types.KindTimestampNTZ:
+		return column.HoldsOnly(record.String) && isStandardText(column, t, o)
+	case types.KindBoolean:
+		return column.HoldsOnly(record.Boolean)
+	case types.KindInt, types.KindLong, types.KindDouble:
+		return column.HoldsOnly(record.Number) && column.Numbers.Standard(t, cell.Convention{})
+	case types.KindArray:
+		return column.HoldsOnly(record.Array) && (column.Element == nil || isStandardJSON(column.Element, *t.Elem, o))
+	case types.KindStruct:
+		for _, member := range column.Members {
+			i := t.Fields.Index(member.Name)
+			if i < 0 || t.Fields[i].Name != member.Name || !isStandardJSON(member, t.Fields[i].Type, o) {
+				return false
+			}
+		}
+		return column.HoldsOnly(record.Object) && !column.Repeated && !column.Overflowing
+	default:
+		return column.HoldsOnly(record.Null)
+	}
+}

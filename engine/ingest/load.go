@@ -1,0 +1,209 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"tarn/engine/exec"
+	"tarn/engine/ingest/fit"
+	"tarn/engine/ingest/formats"
+	"tarn/engine/ingest/options"
+	"tarn/engine/ingest/record"
+	"tarn/engine/places"
+	"tarn/lakehouse/filelock"
+	"tarn/lakehouse/objstore"
+	"tarn/sparksql/diag"
+)
+
+const (
+	// mostParts bounds the query that files of alternating layouts would make. Past it, files are staged.
+	mostParts = 64
+	// leastShare is the fewest bytes of input that are worth a worker of their own.
+	leastShare = 1 << 20
+)
+
+// errEnough ends the reading of a sample.
+var errEnough = errors.New("the sample is complete")
+
+// run is a part of a scan and the files that it covers.
+type run struct {
+	part  exec.FilePart
+	files []places.File
+	bytes int64
+	// reports and excuses are filled by staging, for each file.
+	reports []*fit.Report
+	excuses []string
+}
+
+func (rd *read) load(ctx context.Context, batch Batch) (*Loaded, error) {
+	return rd.prepare(ctx, rd.plan(rd.readable(batch)), math.MaxInt64)
+}
+
+func (rd *read) sample(ctx context.Context, batches []Batch, rows int) (*Loaded, error) {
+	only := &run{part: exec.FilePart{Format: exec.FileStaged}}
+	for _, batch := range batches {
+		only.files = append(only.files, rd.readable(batch)...)
+	}
+	return rd.prepare(ctx, []*run{only}, int64(rows))
+}
+
+func (rd *read) readable(batch Batch) []places.File {
+	return slices.DeleteFunc(slices.Clone(batch.Files), func(file places.File) bool { return batch.passedOver || rd.surveys[file.Path] == nil })
+}
+
+// plan groups neighbouring files that are read alike, which keeps the rows in the order of the files.
+func (rd *read) plan(files []places.File) []*run {
+	var total int64
+	for _, file := range files {
+		total += file.Size
+	}
+	share := max(leastShare, total/int64(runtime.GOMAXPROCS(0))/2)
+	var runs []*run
+	for _, file := range files {
+		part := exec.FilePart{Format: exec.FileStaged}
+		if direct := rd.direct(file); direct != nil && (len(runs) < mostParts || sameLayout(direct, &runs[len(runs)-1].part)) {
+			part = *direct
+		}
+		if len(runs) == 0 || !sameLayout(&part, &runs[len(runs)-1].part) || part.Format == exec.FileStaged && runs[len(runs)-1].bytes >= share {
+			runs = append(runs, &run{part: part})
+		}
+		last := runs[len(runs)-1]
+		last.files, last.bytes = append(last.files, file), last.bytes+file.Size
+	}
+	return runs
+}
+
+func sameLayout(a, b *exec.FilePart) bool {
+	return a.Format == b.Format && a.Separator == b.Separator && a.Header == b.Header && slices.Equal(a.Columns, b.Columns)
+}
+
+// direct gives nil for a file that has to be staged.
+func (rd *read) direct(file places.File) *exec.FilePart {
+	o := rd.options
+	// Only a footer of Parquet has been looked at, so the rest may yet turn out corrupt.
+	if o.Format == options.Parquet && o.IgnoreCorrupt || o.Format != options.Parquet && file.Size < rd.reader.DirectFrom {
+		return nil
+	}
+	if !objstore.IsRemote(file.Location) {
+		// Executors take these characters for a pattern, and would read a file that has grown to its new end.
+		info, err := os.Stat(file.Location)
+		if err != nil || info.Size() != file.Size || !info.ModTime().Equal(file.Modified) || strings.ContainsAny(file.Location, `*?[]{}\`) {
+			return nil
+		}
+	}
+	part := formats.Direct(rd.surveys[file.Path], rd.schema, func(i int) bool { return !rd.isNotFromFiles(rd.schema[i]) }, o)
+	if part == nil || !rd.foldersAreStandard(file) {
+		return nil
+	}
+	for _, folder := range rd.folders {
+		part.FromFolders = append(part.FromFolders, rd.schema.Index(folder.Name))
+	}
+	return part
+}
+
+func (rd *read) prepare(ctx context.Context, runs []*run, rows int64) (*Loaded, error) {
+	loaded := &Loaded{Scan: &exec.FileScan{Schema: rd.schema}}
+	if err := rd.fill(ctx, runs, rows, loaded); err != nil {
+		return nil, errors.Join(err, loaded.Close())
+	}
+	notes := &notices{}
+	for _, each := range runs {
+		loaded.Scan.Parts = append(loaded.Scan.Parts, each.part)
+		for i, report := range each.reports {
+			rd.report(each.files[i], report, notes)
+		}
+		for _, excuse := range each.excuses {
+			notes.warn("%s", excuse)
+		}
+	}
+	loaded.Notices = notes.all()
+	return loaded, nil
+}
+
+func (rd *read) fill(ctx context.Context, runs []*run, rows int64, loaded *Loaded) (err error) {
+	var folder *filelock.Scratch
+	for i, each := range runs {
+		locals := make([]string, len(each.files))
+		if each.part.Format != exec.FileStaged {
+			var release func()
+			if locals, release, err = rd.reader.places.Pin(ctx, each.files); err != nil {
+				return err
+			}
+			loaded.releases = append(loaded.releases, release)
+		} else {
+			if folder == nil {
+				if folder, err = filelock.NewScratch(ctx, rd.reader.scratch); err != nil {
+					return err
+				}
+				loaded.releases = append(loaded.releases, folder.Remove)
+			}
+			each.part.Staged = filepath.Join(folder.Path, fmt.Sprintf("%d.parquet", i))
+		}
+		for f, file := range each.files {
+			each.part.Files = append(each.part.Files, exec.ScannedFile{
+				Local: locals[f], URI: file.URI(), Name: path.Base(file.Path), Size: file.Size, Modified: file.Modified, FolderValues: rd.folderValues(file),
+			})
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, each := range runs {
+		if each.part.Format == exec.FileStaged {
+			group.Go(func() error { return rd.stage(ctx, each, rows) })
+		}
+	}
+	return group.Wait()
+}
+
+// stage writes at most so many rows of a run's files to its Parquet file.
+func (rd *read) stage(ctx context.Context, r *run, rows int64) (err error) {
+	fitter, err := fit.New(r.part.Staged, rd.schema, rd.options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closing := fitter.Close(); err == nil {
+			err = closing
+		}
+	}()
+	for i, file := range r.files {
+		survey := rd.surveys[file.Path]
+		r.reports = append(r.reports, fitter.Begin(fit.Origin{Index: i, URI: file.URI(), Seen: survey.Columns, Folders: rd.folderMembers(file)}))
+		err := rd.reader.withInput(ctx, file, func(in formats.Input) error {
+			return formats.Read(ctx, in, rd.options, survey, func(each *record.Record) error {
+				if rows--; rows < 0 {
+					return errEnough
+				}
+				return explainMalformed(fitter.Add(each), file)
+			})
+		})
+		switch excuse := excused(err, file, rd.options); {
+		case errors.Is(err, errEnough):
+			r.part.Files = r.part.Files[:i+1]
+			return nil
+		case excuse != "":
+			r.excuses = append(r.excuses, excuse+" Any rows before the fault were kept.")
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+func explainMalformed(err error, file places.File) error {
+	if malformed, ok := errors.AsType[*fit.MalformedError](err); ok {
+		return diag.Errorf(diag.Range{}, "MALFORMED_RECORD_IN_PARSING", "%s:%d: the record is malformed: %s.", file.Path, malformed.Line, malformed.Fault).
+			WithHint("The mode is %s; %s would keep the row.", options.FailFast, options.Permissive)
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+// Package options checks the options of a read and settles their defaults.
+// A field that is a pointer or empty was left out, and may be detected for each file.
+package options
+
+import (
+	"regexp"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"tarn/engine/places"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+)
+
+// The formats.
+const (
+	CSV        = "csv"
+	JSON       = "json"
+	Parquet    = "parquet"
+	Text       = "text"
+	BinaryFile = "binaryfile"
+	XML        = "xml"
+	Avro       = "avro"
+	Excel      = "excel"
+)
+
+// The modes for a malformed record.
+const (
+	Permissive    = "PERMISSIVE"
+	DropMalformed = "DROPMALFORMED"
+	FailFast      = "FAILFAST"
+)
+
+// The modes of schema evolution.
+const (
+	AddNewColumns    = "addNewColumns"
+	AddAndWiden      = "addNewColumnsWithTypeWidening"
+	Rescue           = "rescue"
+	FailOnNewColumns = "failOnNewColumns"
+	NoEvolution      = "none"
+)
+
+// Pattern reads a date or timestamp in a user's format. One without an offset is placed in zone.
+type Pattern func(text string, zone *time.Location) (time.Time, bool)
+
+// Options are the settled options of one read.
+type Options struct {
+	// Plain marks Spark's own reader, which detects nothing and matches CSV columns by position.
+	Plain  bool
+	Format string
+	Zone   *time.Location
+
+	Schema     types.Schema
+	Hints      []syntax.SchemaHint
+	InferTypes bool
+	Evolution  string
+	// RescuedColumn is empty when there is no such column.
+	RescuedColumn string
+	RescuePath    bool
+	CorruptColumn string
+	// WantsCorrupt is set when the user named CorruptColumn.
+	WantsCorrupt  bool
+	CaseSensitive *bool
+	Mode          string
+	// PartitionColumns is nil when they are to be found, and empty when there are to be none.
+	PartitionColumns []string
+	BasePath         string
+
+	StrictGlob, Recursive         bool
+	NameFilter                    *places.Glob
+	Ignored                       *regexp.Regexp
+	ModifiedAfter, ModifiedBefore time.Time
+	IgnoreCorrupt, IgnoreMissing  bool
+
+	IncludeExisting, AllowOverwrites bool
+	MaxFiles, MaxBytes               int64
+
+	Encoding                                 encoding.Encoding
+	MultiLine                                *bool
+	DateFormat, TimestampFormat, WallFormat  Pattern
+	Separator, LineSeparator, NullValue      string
+	Quote, Escape                            *byte
+	Comment                                  byte
+	Header, ByPosition                       *bool
+	TrimLeading, TrimTrailing                *bool
+	SkipRows                                 int64
+	PreferDate                               bool
+	Allow                                    map[string]bool
+	InferTimestamp, PrefersDecimal, AsString bool
+	DropEmptyFields                          bool
+	VariantColumn                            string
+	WholeText                                bool
+	RowTag, AttributePrefix, ValueTag        string
+	KeepSpaces, ExcludeAttributes            bool
+	IgnoreNamespace                          bool
+	Sheet, Cells                             string
+}
+
+// Is reports whether an option was given as true.
+func Is(option *bool) bool { return option != nil && *option }
+
+// IsNot reports whether an option was given as false.
+func IsNot(option *bool) bool { return option != nil && !*option }
+
+// Tabular reports whether the format has rows of untyped cells under a header.
+func (o *Options) Tabular() bool { return o.Format == CSV || o.Format == Excel }
+
+// Fixed reports whether the format has the same columns whatever its files hold.
+func (o *Options) Fixed() bool { return o.Format == Text || o.Format == BinaryFile }
