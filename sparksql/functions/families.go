@@ -1,8 +1,12 @@
 package functions
 
 import (
+	"tarn/sparksql/functions/aggregates"
+	"tarn/sparksql/functions/casts"
 	"tarn/sparksql/functions/collections"
+	"tarn/sparksql/functions/conditional"
 	"tarn/sparksql/functions/hashes"
+	"tarn/sparksql/functions/operators"
 	"tarn/sparksql/functions/patterns"
 	"tarn/sparksql/functions/text"
 )
@@ -10,6 +14,12 @@ import (
 // Families lists the table by family.
 func Families() []Family {
 	return []Family{
+		{"Arithmetic", operators.Arithmetic()},
+		{"Predicates", operators.Predicates()},
+		{"Conditionals", conditional.Entries()},
+		{"Casts", casts.Entries()},
+		{"Aggregates", aggregates.Entries()},
+		{"Windows", aggregates.Windows()},
 		{"Strings, binary values and URLs", text.Entries()},
 		{"Patterns and regular expressions", patterns.Entries()},
 		{"Arrays", collections.Arrays()},

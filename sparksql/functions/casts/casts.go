@@ -3,6 +3,8 @@
 package casts
 
 import (
+	"strings"
+
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
@@ -37,5 +39,17 @@ func Print(out *fn.Output, cast *plan.Cast) string {
 	return SQL(out, out.Expr(cast.Arg), cast.Arg.Type(), cast.T, cast.Mode)
 }
 
-// SQL prints Spark's cast of a DuckDB text.
-func SQL(_ *fn.Output, sql string, _, to types.Type, _ plan.CastMode) string { return fn.As(sql, to) }
+// Entries lists the functions that are named after a type and cast to it.
+func Entries() []fn.Entry {
+	var entries []fn.Entry
+	for _, to := range []types.Type{
+		types.Boolean, types.Byte, types.Short, types.Int, types.Long, types.Float, types.Double, types.Decimal(10, 0),
+		types.Date, types.Timestamp, types.Binary, types.String,
+	} {
+		name, _, _ := strings.Cut(to.String(), "(")
+		entries = append(entries, fn.Entry{Name: name, Takes: "expr any", Rewrite: func(c *fn.Call) (plan.Expr, error) {
+			return Bind(c.Settings, c.Args[0], to, false)
+		}})
+	}
+	return entries
+}

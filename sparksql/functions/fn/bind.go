@@ -171,6 +171,15 @@ func (c *Call) finish() (plan.Expr, error) {
 	return c.Call, nil
 }
 
+// Become hands the call over to another entry, for a Resolve that chooses by rules of its own.
+func (c *Call) Become(entry *Entry) error {
+	c.Entry = entry
+	if _, err := c.fit(parseParams(entry.Takes)); err != nil || entry.Resolve == nil {
+		return err
+	}
+	return entry.Resolve(c)
+}
+
 func (c *Call) checkModifiers() error {
 	aggregate := c.Entry.Kind == plan.AggregateCall
 	var refused string

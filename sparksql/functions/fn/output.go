@@ -91,7 +91,11 @@ func (o *Output) Let(values []string, body func(names []string) string) string {
 	if params == nil {
 		return body(names)
 	}
-	return "invoke(lambda " + strings.Join(params, ", ") + ": " + body(names) + ", " + strings.Join(args, ", ") + ")"
+	return invoke(params, body(names), args)
+}
+
+func invoke(params []string, body string, args []string) string {
+	return "invoke(lambda " + strings.Join(params, ", ") + ": " + body + ", " + strings.Join(args, ", ") + ")"
 }
 
 // isQuoted reports whether the text is one string constant, which some DuckDB functions must see as such.

@@ -1,0 +1,101 @@
+package calendar
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	// Zones must not depend on what the machine has installed.
+	_ "time/tzdata"
+)
+
+// shortZones are Java's three-letter names.
+var shortZones = map[string]string{
+	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
+	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
+	"CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
+	"ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo",
+	"MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
+	"PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
+	"VST": "Asia/Ho_Chi_Minh", "EST": "-05:00", "MST": "-07:00", "HST": "-10:00",
+}
+
+var (
+	offsetZone = regexp.MustCompile(`^(?:UTC|GMT|UT)?([+-])(?:(\d\d?)(?::(\d\d?)(?::(\d\d))?)?|(\d\d)(\d\d)(\d\d)?)$`)
+	regionZone = regexp.MustCompile(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
+	// regions holds only names that loaded, so it is bounded by the zone database.
+	regions sync.Map
+)
+
+// LoadZone reads a zone as Spark does: a region, an offset such as +05:30 or GMT-3, or a short name such as PST.
+func LoadZone(name string) (*time.Location, bool) {
+	name = cmp.Or(shortZones[name], name)
+	if name == "UTC" || name == "Z" || name == "UT" {
+		return time.UTC, true
+	}
+	if zone, ok := regions.Load(name); ok {
+		return zone.(*time.Location), true
+	}
+	if parts := offsetZone.FindStringSubmatch(name); parts != nil {
+		hours, minutes, seconds := number(parts[2]+parts[5]), number(parts[3]+parts[6]), number(parts[4]+parts[7])
+		offset := hours*3600 + minutes*60 + seconds
+		valid := minutes < 60 && seconds < 60 && offset <= 18*3600
+		if parts[1] == "-" {
+			offset = -offset
+		}
+		return time.FixedZone(name, offset), valid
+	}
+	if name == "Local" || !regionZone.MatchString(name) {
+		return nil, false
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, false
+	}
+	regions.Store(name, zone)
+	return zone, true
+}
+
+// number reads digits that a regular expression has matched. No digits are zero.
+func number(digits string) int {
+	n, _ := strconv.Atoi(strings.TrimPrefix(digits, "+"))
+	return n
+}
+
+// Offset returns how far a zone's clocks are ahead of UTC at an instant, in microseconds.
+func Offset(instant int64, zone *time.Location) int64 {
+	_, seconds := time.UnixMicro(instant).In(zone).Zone()
+	return int64(seconds) * Second
+}
+
+// FixedOffset returns a zone's offset if it has only ever had one.
+func FixedOffset(zone *time.Location) (int64, bool) {
+	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
+	return Offset(0, zone), start.IsZero() && end.IsZero()
+}
+
+// Wall returns what a zone's clocks show at an instant.
+func Wall(instant int64, zone *time.Location) int64 { return instant + Offset(instant, zone) }
+
+// Instant returns when a zone's clocks show a wall time. As in Java, a time that is shown twice is the earlier,
+// and one that is skipped takes the offset from before the change.
+func Instant(wall int64, zone *time.Location) int64 {
+	if zone == time.UTC {
+		return wall
+	}
+	before, after := Offset(wall-Day, zone), Offset(wall+Day, zone)
+	if before != after && Offset(wall-before, zone) != before && Offset(wall-after, zone) == after {
+		return wall - after
+	}
+	return wall - before
+}
+
+// InstantNear is Instant, but keeps the offset of a nearby instant where the wall time is shown twice.
+func InstantNear(wall, near int64, zone *time.Location) int64 {
+	if offset := Offset(near, zone); Offset(wall-offset, zone) == offset {
+		return wall - offset
+	}
+	return Instant(wall, zone)
+}

@@ -1,0 +1,95 @@
+package aggregates
+
+import (
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/functions/operators"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+const summable = "expr numeric|yearmonth|daytime"
+
+var sums = []fn.Entry{
+	{Name: "sum try_sum", Takes: summable, Resolve: resolveSum, Print: printSum},
+	{Name: "avg mean try_avg", Takes: summable, Resolve: resolveAverage, Print: printAverage},
+}
+
+func isTry(c *fn.Call) bool { return strings.HasPrefix(c.Name, "try_") }
+
+func resolveSum(c *fn.Call) error {
+	switch t := c.Arg(0); {
+	case t.Kind == types.KindDecimal:
+		c.T = types.BoundedDecimal(t.Precision+10, t.Scale)
+	case t.IsIntegral():
+		c.T = types.Long
+	case t.IsFloating():
+		c.T = types.Double
+	default:
+		c.T = t
+	}
+	return nil
+}
+
+func printSum(p *fn.Printing) string {
+	sum := p.Expand("@sum($1)")
+	switch t := p.Arg(0); {
+	case t.IsFloating(), t.IsIntegral() && t.Kind != types.KindLong:
+		return sum
+	case isTry(p.Call), p.Legacy && t.Kind == types.KindDecimal:
+		return "TRY_" + fn.As(sum, p.T)
+	case t.Kind == types.KindDecimal:
+		return sum
+	case p.Legacy && t.Kind == types.KindLong:
+		return fn.Wrapped(sum, p.T)
+	default:
+		// Adding the excess to the limit makes DuckDB report an overflow, without the volatile error().
+		fitted := "TRY_" + fn.As("$1", p.T)
+		overflow := fn.As("$1 IS NOT NULL", p.T) + " + " + fn.Constant(int64(1)<<(value.Bits(p.T)-1)-1, p.T)
+		return strings.ReplaceAll("coalesce("+fitted+", CASE WHEN $1 IS NOT NULL THEN "+overflow+" END)", "$1", "("+sum+")")
+	}
+}
+
+func resolveAverage(c *fn.Call) error {
+	switch t := c.Arg(0); t.Kind {
+	case types.KindDecimal:
+		c.T = types.BoundedDecimal(t.Precision+4, t.Scale+4)
+	case types.KindYearMonth:
+		c.T = types.Interval(types.Year, types.Month)
+	case types.KindDayTime:
+		c.T = types.Interval(types.Day, types.Second)
+	default:
+		c.T = types.Double
+	}
+	return nil
+}
+
+func printAverage(p *fn.Printing) string {
+	if p.T.Kind == types.KindDouble {
+		return p.Expand("@avg($1)")
+	}
+	sumType, countType, result := types.Decimal(types.MaxPrecision, p.Arg(0).Scale), types.Decimal(20, 0), p.T
+	if p.T.IsInterval() {
+		result = types.Decimal(20, 0)
+	}
+	sum, count := fn.As(p.Expand("@sum($1)"), sumType), fn.As(p.Expand("@count($1)"), countType)
+	native, conditions := operators.Quotient("$1", "$2", sumType, countType, result)
+	if p.Arg(0).Precision+4 > types.MaxPrecision && (p.Legacy || isTry(p.Call)) {
+		native = "TRY_" + native
+	}
+	exact := p.Helper("divide", divideSum, []types.Type{sumType, countType}, result, "$1", "$2")
+	return p.Out.Template(operators.Guarded(native, exact, conditions...), sum, count)
+}
+
+func divideSum(c *fn.Call, args []value.Value) (value.Value, error) {
+	mean := args[0].(value.Decimal).Div(args[1].(value.Decimal), c.T.Scale, value.HalfUp)
+	switch {
+	case c.T.IsInterval() || mean.Fits(c.T.Precision):
+		return mean, nil
+	case c.Legacy || isTry(c):
+		return nil, nil
+	default:
+		return nil, value.OutOfRange(mean.String(), c.T)
+	}
+}

@@ -1,0 +1,140 @@
+// Package conditional holds CASE and the functions that choose one of their arguments.
+// None has Go: folding evaluates every argument, and an argument that is not chosen must not fail.
+package conditional
+
+import (
+	"slices"
+
+	"tarn/sparksql/functions/casts"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/functions/operators"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// Entries lists the family.
+func Entries() []fn.Entry {
+	return []fn.Entry{
+		{Name: "when", Internal: true, Takes: "condition any, result any, more any...", Exact: true, Resolve: resolveCase,
+			Label: func(_ *fn.Call, args []string) string { return spellCase(args) },
+			Print: func(p *fn.Printing) string { return spellCase(p.All()) }},
+		{Name: "if iff", Takes: "condition any, then any, otherwise any", Exact: true, Resolve: resolveCase, SQL: "CASE WHEN $1 THEN $2 ELSE $3 END",
+			Label: func(_ *fn.Call, args []string) string { return "(" + fn.Apply("IF", args...) + ")" }},
+		{Name: "coalesce", Takes: "expr T, more T...", Returns: "T", Exact: true, Resolve: notNullIfAny, SQL: "coalesce($*)"},
+		{Name: "nvl ifnull", Takes: "expr T, otherwise T", Returns: "T", Exact: true, Resolve: notNullIfAny, SQL: "coalesce($*)"},
+		{Name: "nvl2", Takes: "expr any, then T, otherwise T", Returns: "T", SQL: "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
+		{Name: "nullif", Takes: "expr any, other any", Returns: "$1", Resolve: resolveNullIf, Print: printNullIf},
+		{Name: "nullifzero", Takes: "expr numeric", Returns: "$1", SQL: "CASE WHEN $1 <> 0 THEN $1 END"},
+		{Name: "zeroifnull", Takes: "expr any", Nulls: fn.Never, Resolve: resolveZeroIfNull, SQL: "coalesce($1, '0')"},
+		{Name: "nanvl", Takes: "expr double|float, otherwise double|float", Resolve: resolveNaN, SQL: "CASE WHEN isnan($1) THEN $2 ELSE $1 END"},
+		extreme("greatest", 1),
+		extreme("least", -1),
+	}
+}
+
+func spellCase(args []string) string {
+	text := "CASE"
+	for pair := range slices.Chunk(args, 2) {
+		if len(pair) == 2 {
+			text += " WHEN " + pair[0] + " THEN " + pair[1]
+		} else {
+			text += " ELSE " + pair[0]
+		}
+	}
+	return text + " END"
+}
+
+func resolveCase(c *fn.Call) (err error) {
+	var results []int
+	c.NotNull = len(c.Args)%2 == 1
+	for i := range c.Args {
+		switch kind := c.Arg(i).Kind; {
+		case i%2 == 1 || i == len(c.Args)-1:
+			results = append(results, i)
+			c.NotNull = c.NotNull && !c.Args[i].Nullable()
+		case kind == types.KindNull:
+			c.CastArg(i, types.Boolean)
+		case kind != types.KindBoolean:
+			return c.WrongType(i, "BOOLEAN")
+		}
+	}
+	c.T, err = c.Unify(results...)
+	c.NotNull = c.NotNull && !slices.ContainsFunc(results, func(i int) bool { return c.Args[i].Nullable() })
+	return err
+}
+
+func notNullIfAny(c *fn.Call) error {
+	c.NotNull = slices.ContainsFunc(c.Args, func(e plan.Expr) bool { return !e.Nullable() })
+	return nil
+}
+
+func resolveNullIf(c *fn.Call) error { return compareWithFirst(c, 1) }
+
+// compareWithFirst casts an argument to the type in which it is compared with the first.
+func compareWithFirst(c *fn.Call, i int) error {
+	common, err := operators.Compared(c, c.Args[0], c.Args[i])
+	if err == nil {
+		c.CastArg(i, common)
+	}
+	return err
+}
+
+func firstAs(p *fn.Printing, i int) string {
+	return casts.SQL(p.Out, "$1", p.Arg(0), p.Arg(i), fn.Mode(p.Settings))
+}
+
+func printNullIf(p *fn.Printing) string {
+	return p.Expand("CASE WHEN " + firstAs(p, 1) + " = $2 THEN NULL ELSE $1 END")
+}
+
+func resolveZeroIfNull(c *fn.Call) error {
+	common, ok := types.Wider(c.Legacy, c.Arg(0), types.Int)
+	if !ok {
+		return c.Mismatch("DATA_DIFF_TYPES", "its argument must be a number, but is %s", c.Arg(0).Quoted())
+	}
+	c.CastArg(0, common)
+	c.T = common
+	return nil
+}
+
+func resolveNaN(c *fn.Call) (err error) {
+	c.T, err = c.Unify(0, 1)
+	return err
+}
+
+// extreme makes greatest or least, which skip NULLs.
+func extreme(name string, direction int) fn.Entry {
+	return fn.Entry{
+		Name: name, Takes: "first ordered, second ordered, more ordered...", Nulls: fn.Handles, Resolve: resolveExtreme,
+		Print: func(p *fn.Printing) string {
+			if p.T.IsNested() {
+				return p.Expand("$go")
+			}
+			return p.Expand(name + "($*)")
+		},
+		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) {
+			var best value.Value
+			for _, arg := range args {
+				if best == nil || arg != nil && value.Compare(arg, best) == direction {
+					best = arg
+				}
+			}
+			return best, nil
+		},
+	}
+}
+
+func resolveExtreme(c *fn.Call) error {
+	for i := range c.Args {
+		wider, ok := types.WiderWithoutStrings(c.Legacy, c.T, c.Arg(i))
+		if !ok {
+			return c.Mismatch("DATA_DIFF_TYPES", "its arguments must have one type, but have %s and %s", c.T.Quoted(), c.Arg(i).Quoted())
+		}
+		c.T = wider
+	}
+	for i := range c.Args {
+		c.CastArg(i, c.T)
+	}
+	return notNullIfAny(c)
+}

@@ -1,0 +1,210 @@
+package operators
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// arithmetic is an operator: one of + - * / % div pmod. With try it gives NULL where it would fail.
+type arithmetic struct {
+	symbol string
+	try    bool
+}
+
+func binaryArithmetic() []fn.Entry {
+	var entries []fn.Entry
+	for _, form := range [][2]string{
+		{"+", "+"}, {"-", "-"}, {"*", "*"}, {"/", "/"}, {"%", "%"}, {"div", "div"}, {"mod", "%"}, {"pmod", "pmod"},
+		{"try_add", "+"}, {"try_subtract", "-"}, {"try_multiply", "*"}, {"try_divide", "/"}, {"try_mod", "%"},
+	} {
+		name := form[0]
+		op := arithmetic{symbol: form[1], try: strings.HasPrefix(name, "try_")}
+		entry := fn.Entry{Name: name, Takes: "left any, right any", Resolve: op.resolve, Print: op.print, Go: op.eval, Exact: true}
+		if name == op.symbol && name != "pmod" {
+			entry.Label, entry.Internal = fn.Infix(name), name != "div"
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+func (op arithmetic) divides() bool { return op.symbol != "+" && op.symbol != "-" && op.symbol != "*" }
+
+func (op arithmetic) resolve(c *fn.Call) error {
+	if err := op.coerce(c); err != nil {
+		return err
+	}
+	c.T = c.Arg(0)
+	switch {
+	case op.symbol == "div":
+		c.T = types.Long
+	case c.T.Kind == types.KindDecimal:
+		c.T = op.exactType(c)
+		c.T = types.AdjustedDecimal(c.T.Precision, c.T.Scale)
+	}
+	c.NotNull = !op.try && !op.divides() && c.T.Kind != types.KindDecimal && !c.Args[0].Nullable() && !c.Args[1].Nullable()
+	return nil
+}
+
+func (op arithmetic) coerce(c *fn.Call) error {
+	for i := range c.Args {
+		if c.Legacy && c.Arg(i).Kind == types.KindString {
+			c.CastArg(i, types.Double)
+		}
+	}
+	a, b := c.Arg(0), c.Arg(1)
+	if meetAsDecimals(a, b) {
+		c.CastArg(0, decimalOf(c.Args[0]))
+		c.CastArg(1, decimalOf(c.Args[1]))
+		return nil
+	}
+	common, ok := types.Wider(c.Legacy, a, b)
+	switch {
+	case !ok:
+		return differentTypes(c, a, b)
+	case op.symbol == "div" && (common.IsIntegral() || common.Kind == types.KindNull):
+		common = types.Long
+	case op.symbol == "/" && common.IsNumeric() && common.Kind != types.KindDecimal, common.Kind == types.KindNull:
+		common = types.Double
+	case !common.IsNumeric() && !a.Equal(b):
+		return differentTypes(c, a, b)
+	case !common.IsNumeric(), op.symbol == "div" && common.IsFloating():
+		return c.Mismatch("BINARY_OP_WRONG_TYPE", "it does not take operands of the type %s", common.Quoted())
+	}
+	c.CastArg(0, common)
+	c.CastArg(1, common)
+	return nil
+}
+
+// lenient reports whether a failure gives NULL.
+func (op arithmetic) lenient(c *fn.Call) bool { return op.try || c.Legacy }
+
+func (op arithmetic) byZero() (condition, message string) {
+	if op.symbol == "%" || op.symbol == "pmod" {
+		return "REMAINDER_BY_ZERO", "Remainder by zero. Use `try_mod` to get NULL instead."
+	}
+	return "DIVIDE_BY_ZERO", "Division by zero. Use `try_divide` to get NULL instead."
+}
+
+func (op arithmetic) print(p *fn.Printing) string {
+	switch operand := p.Arg(0); {
+	case operand.Kind == types.KindDecimal:
+		return p.Expand(op.decimalTemplate(p))
+	case op.divides():
+		return p.Expand(op.divisionTemplate(p))
+	case operand.IsFloating() || !op.lenient(p.Call):
+		return p.Expand("$1 " + op.symbol + " $2")
+	}
+	wide := "(CAST($1 AS BIGINT) " + op.symbol + " $2)"
+	if p.T.Kind == types.KindLong {
+		wide = "(CAST($1 AS HUGEINT) " + op.symbol + " $2)"
+	}
+	if op.try {
+		return p.Expand("TRY_" + fn.As(wide, p.T))
+	}
+	return p.Expand(fn.Wrapped(wide, p.T))
+}
+
+func (op arithmetic) divisionTemplate(p *fn.Printing) string {
+	divisor := "$2"
+	if op.lenient(p.Call) {
+		divisor = "nullif($2, 0)"
+	}
+	constant, _ := p.Constant(1)
+	positive := constant != nil && value.Float(constant) > 0
+	switch {
+	case op.symbol == "div" && p.Legacy && !positive:
+		return "CASE WHEN $2 > 0 THEN $1 // $2 ELSE $go END"
+	case op.symbol == "/", op.symbol == "div":
+		// Unlike `/`, DuckDB's `//` fails on a zero, and on doubles it does not truncate.
+		return "$1 // " + divisor
+	}
+	remainder := "$1 % $2"
+	if op.symbol == "pmod" {
+		remainder = "CASE WHEN $1 % $2 < 0 THEN $1 % $2 + $2 ELSE $1 % $2 END"
+	}
+	if positive && p.T.IsIntegral() {
+		return remainder
+	}
+	return "CASE WHEN $2 > 0 AND isfinite($2) THEN " + remainder + " ELSE $go END"
+}
+
+func (op arithmetic) eval(c *fn.Call, args []value.Value) (value.Value, error) {
+	if op.divides() && value.Float(args[1]) == 0 {
+		if op.lenient(c) {
+			return nil, nil
+		}
+		condition, message := op.byZero()
+		return nil, fn.Fail(condition, "%s", message)
+	}
+	switch a := args[0].(type) {
+	case value.Decimal:
+		return op.evalDecimal(c, a, args[1].(value.Decimal))
+	case int64:
+		return op.fitInteger(c, op.evalInteger(big.NewInt(a), big.NewInt(args[1].(int64))))
+	case float32:
+		return float32(op.evalFloat(float64(a), value.Float(args[1]))), nil
+	default:
+		return op.evalFloat(value.Float(a), value.Float(args[1])), nil
+	}
+}
+
+func (op arithmetic) evalInteger(a, b *big.Int) *big.Int {
+	switch op.symbol {
+	case "+":
+		return a.Add(a, b)
+	case "-":
+		return a.Sub(a, b)
+	case "*":
+		return a.Mul(a, b)
+	case "div":
+		return a.Quo(a, b)
+	}
+	if a.Rem(a, b).Sign() < 0 && op.symbol == "pmod" {
+		a.Rem(a.Add(a, b), b)
+	}
+	return a
+}
+
+func (op arithmetic) fitInteger(c *fn.Call, n *big.Int) (value.Value, error) {
+	switch {
+	case n.IsInt64() && value.Fits(n.Int64(), c.T):
+		return n.Int64(), nil
+	case op.try:
+		return nil, nil
+	case c.Legacy:
+		return value.Wrap(value.LowBits(n), c.T), nil
+	case c.T.Kind < types.KindInt && len(c.Args) == 2:
+		return nil, fn.Fail("BINARY_ARITHMETIC_OVERFLOW", "%s", overflowMessage(n, c.T))
+	default:
+		return nil, fn.Fail("ARITHMETIC_OVERFLOW", "%s", overflowMessage(n, c.T))
+	}
+}
+
+func overflowMessage(n *big.Int, t types.Type) string {
+	return fmt.Sprintf("The result %s overflows %s.", n, t.Quoted())
+}
+
+func (op arithmetic) evalFloat(a, b float64) float64 {
+	switch op.symbol {
+	case "+":
+		return a + b
+	case "-":
+		return a - b
+	case "*":
+		return a * b
+	case "/":
+		return a / b
+	}
+	remainder := math.Mod(a, b)
+	if remainder < 0 && op.symbol == "pmod" {
+		return math.Mod(remainder+b, b)
+	}
+	return remainder
+}

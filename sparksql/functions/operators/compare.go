@@ -1,0 +1,159 @@
+package operators
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/sparksql/functions/casts"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+func comparisons() []fn.Entry {
+	entries := []fn.Entry{
+		{Name: "<=>", Internal: true, Label: fn.Infix("<=>")},
+		{Name: "equal_null"},
+	}
+	for i := range entries {
+		entry := &entries[i]
+		entry.Takes, entry.Returns, entry.Nulls, entry.Resolve = "left any, right any", "boolean", fn.Never, resolveComparison
+		entry.SQL, entry.Go = "$1 IS NOT DISTINCT FROM $2", compareBy("=")
+	}
+	for _, symbol := range []string{"=", "<", "<=", ">", ">="} {
+		entries = append(entries, fn.Entry{
+			Name: symbol, Internal: true, Takes: "left any, right any", Returns: "boolean", Nulls: fn.Total,
+			Resolve: resolveComparison, Label: fn.Infix(symbol), Go: compareBy(symbol),
+			Print: func(p *fn.Printing) string {
+				if symbol != "=" && p.Arg(0).IsNested() {
+					// Within an array or a struct DuckDB puts NULL last.
+					return p.Expand("$go")
+				}
+				return p.Expand("$1 " + symbol + " $2")
+			},
+		})
+	}
+	return append(entries,
+		fn.Entry{Name: "between", Internal: true, Takes: "input any, lower any, upper any", Returns: "boolean", Nulls: fn.Handles,
+			Resolve: resolveBetween, Print: printBetween},
+		fn.Entry{Name: "in", Internal: true, Takes: "value any, list any...", Returns: "boolean", Nulls: fn.Handles,
+			Resolve: resolveIn, Print: printIn, Label: func(_ *fn.Call, args []string) string {
+				return "(" + args[0] + " IN (" + strings.Join(args[1:], ", ") + "))"
+			}},
+	)
+}
+
+func compareBy(symbol string) fn.Eval {
+	return func(_ *fn.Call, args []value.Value) (value.Value, error) {
+		return strings.Contains(symbol, [...]string{"<", "=", ">"}[value.Compare(args[0], args[1])+1]), nil
+	}
+}
+
+// Compared returns the type in which two operands are compared.
+func Compared(c *fn.Call, left, right plan.Expr) (types.Type, error) {
+	a, b := left.Type(), right.Type()
+	if meetAsDecimals(a, b) {
+		a, b = decimalOf(left), decimalOf(right)
+	}
+	common, ok := types.Wider(c.Legacy, a, b)
+	if c.Legacy {
+		if legacy, special := comparedWithoutANSI(c.Name, a, b); special {
+			common, ok = legacy, true
+		} else if legacy, special := comparedWithoutANSI(c.Name, b, a); special {
+			common, ok = legacy, true
+		}
+	}
+	if !ok && a.IsNested() && unnamed(a).Equal(unnamed(b)) {
+		common, ok = a, true
+	}
+	switch {
+	case !ok:
+		return common, differentTypes(c, a, b)
+	case !common.Orderable() && common.Kind != types.KindCalendarInterval:
+		return common, c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s cannot be compared", common.Quoted())
+	default:
+		return common, nil
+	}
+}
+
+func comparedWithoutANSI(operator string, a, b types.Type) (types.Type, bool) {
+	switch {
+	case a.Kind == types.KindString && b.Kind == types.KindDecimal:
+		return types.Double, true
+	case a.Kind == types.KindString:
+		return b, b.Kind != types.KindNull && !b.IsNested()
+	default:
+		return b, a.Kind == types.KindBoolean && b.IsNumeric() && (operator == "=" || operator == "<=>")
+	}
+}
+
+// unnamed drops the names of fields, which a comparison of structs ignores.
+func unnamed(t types.Type) types.Type {
+	if t.Kind == types.KindArray {
+		return types.Array(unnamed(*t.Elem))
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i] = types.Field{Type: unnamed(field.Type)}
+	}
+	return t
+}
+
+func resolveComparison(c *fn.Call) error {
+	common, err := Compared(c, c.Args[0], c.Args[1])
+	if err == nil {
+		c.CastArg(0, common)
+		c.CastArg(1, common)
+	}
+	return err
+}
+
+// resolveBetween casts each bound for its own comparison, and the input too when both want the same of it.
+func resolveBetween(c *fn.Call) error {
+	for bound := 1; bound <= 2; bound++ {
+		common, err := Compared(c, c.Args[0], c.Args[bound])
+		if err != nil {
+			return err
+		}
+		c.CastArg(bound, common)
+	}
+	if c.Arg(1).Equal(c.Arg(2)) {
+		c.CastArg(0, c.Arg(1))
+	}
+	return nil
+}
+
+func printBetween(p *fn.Printing) string {
+	if p.Arg(1).Equal(p.Arg(2)) && !plan.IsVolatile(p.Args[0]) {
+		return p.Expand("$1 BETWEEN $2 AND $3")
+	}
+	input := func(bound int) string { return casts.SQL(p.Out, "$1", p.Arg(0), p.Arg(bound), fn.Mode(p.Settings)) }
+	return p.Expand(input(1) + " >= $2 AND " + input(2) + " <= $3")
+}
+
+func resolveIn(c *fn.Call) error {
+	positions := make([]int, len(c.Args))
+	for i := range positions {
+		positions[i] = i
+		if first := c.Arg(0); first.Kind == types.KindStruct && len(c.Arg(i).Fields) == len(first.Fields) {
+			renamed := slices.Clone(c.Arg(i).Fields)
+			for j := range renamed {
+				renamed[j].Name = first.Fields[j].Name
+			}
+			c.CastArg(i, types.Struct(renamed...))
+		}
+	}
+	common, err := c.Unify(positions...)
+	if err == nil && !common.Orderable() {
+		return c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s cannot be compared", common.Quoted())
+	}
+	return err
+}
+
+func printIn(p *fn.Printing) string {
+	if len(p.Args) == 1 {
+		return "false"
+	}
+	return p.SQL(0) + " IN (" + strings.Join(p.All()[1:], ", ") + ")"
+}
