@@ -15,6 +15,7 @@ import (
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
 )
 
 // MaxDepth is how deep the relations and expressions of a query may nest, with the bodies of its SQL functions.
@@ -70,6 +71,25 @@ func (a Analyzer) Constant(ctx context.Context, e syntax.Expr) (*plan.Literal, e
 	r := a.resolver(ctx)
 	err := try(func() { result = r.constant(e, environment{}, "NON_FOLDABLE_ARGUMENT") })
 	return result, err
+}
+
+// Nameable is a column that an expression can name.
+type Nameable struct {
+	types.Field
+	// Qualifier is the name of its table, any ending of which may precede it.
+	Qualifier syntax.Name
+}
+
+// Nameables lists the columns, hidden ones too, that an expression over a relation can name.
+func (a Analyzer) Nameables(ctx context.Context, from syntax.Relation) ([]Nameable, error) {
+	var all []Nameable
+	r := a.resolver(ctx)
+	err := try(func() {
+		for _, e := range r.relation(from, environment{}).names {
+			all = append(all, Nameable{Field: types.Field{Name: e.name, Type: e.column.T}, Qualifier: e.qualifier})
+		}
+	})
+	return all, err
 }
 
 // resolver is the state of one analysis. Its methods report a mistake by calling fail, which unwinds to try.

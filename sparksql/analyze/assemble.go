@@ -92,11 +92,7 @@ func (r *resolver) assemble(q *selection) relation {
 	if q.order == nil {
 		return result
 	}
-	s = &stack{plan: result.plan}
-	for i, key := range q.order {
-		q.order[i].Expr = s.withoutWindows(key.Expr)
-	}
-	return result.withPlan(&plan.Sort{Input: s.top(), Keys: q.order})
+	return result.withPlan(&plan.Sort{Input: result.plan, Keys: q.order})
 }
 
 // compute adds the wanted items to the plan and returns the others.

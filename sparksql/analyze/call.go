@@ -12,6 +12,12 @@ import (
 	"tarn/sparksql/types"
 )
 
+// SpecialForms lists the built-in functions that change the shape of a query, and so are not in the function table.
+func SpecialForms() []string {
+	return strings.Fields(`explode explode_outer grouping grouping_id inline inline_outer posexplode posexplode_outer
+		session_window window window_time`)
+}
+
 // builtinName gives the name under which a call may be a built-in function, or nothing.
 func builtinName(name syntax.Name) string {
 	switch qualifier := fold(name[:len(name)-1].String()); qualifier {

@@ -31,7 +31,7 @@ type site struct {
 	timeWindows map[*syntax.Call]*plan.Column
 
 	allowAggregates, allowWindows bool
-	inAggregate                   bool
+	inAggregate, inWindow         bool
 }
 
 func (env environment) over(clause string, layers ...scope) site {
@@ -112,6 +112,9 @@ func (r *resolver) lateralAlias(node *syntax.Column, s site) (typed, bool) {
 	case len(found) > 1:
 		failf(node, "AMBIGUOUS_LATERAL_COLUMN_ALIAS", "Lateral column alias %s is ambiguous and has %d matches.",
 			quote(node.Name[0]), len(found))
+	case s.inWindow:
+		failf(node, "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_WINDOW",
+			"The lateral column alias %s cannot be used in a window function.", quote(node.Name[0]))
 	case s.inAggregate:
 		failf(node, "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_AGGREGATE_FUNC",
 			"The lateral column alias %s cannot be used in an aggregate function.", quote(node.Name[0]))

@@ -87,6 +87,9 @@ func oneRow() plan.Relation { return &plan.Values{Rows: [][]plan.Expr{{}}} }
 func (r *resolver) alias(node *syntax.Alias, env environment) relation {
 	input := r.relation(node.Input, env)
 	if len(node.Columns) > 0 {
+		if values, ok := node.Input.(*syntax.Values); ok && len(values.Rows[0]) != len(node.Columns) {
+			failf(node, "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "VALUES has %d columns, but %d names.", len(values.Rows[0]), len(node.Columns))
+		}
 		input = renameAll(node, input, node.Columns)
 	}
 	names := input.names.visible()
@@ -130,13 +133,10 @@ func (r *resolver) filter(input relation, condition syntax.Expr, env environment
 // condition resolves an expression that must be a boolean.
 func (r *resolver) condition(node syntax.Expr, s site, mismatch string) plan.Expr {
 	resolved := r.expr(node, s)
-	switch t := resolved.expr.Type(); {
-	case t.Kind == types.KindBoolean:
-		return resolved.expr
-	case t.Kind != types.KindNull && (t.Kind != types.KindString || r.settings.Legacy):
+	if t := resolved.expr.Type(); t.Kind != types.KindBoolean {
 		failf(node, mismatch, "The condition %q of %s has the type %q, not \"BOOLEAN\".", resolved.text, s.clause, t.DDL())
 	}
-	return r.coerce(resolved.expr, types.Boolean)
+	return resolved.expr
 }
 
 func distinct(node syntax.Node, input relation) relation {

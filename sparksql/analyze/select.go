@@ -3,7 +3,6 @@ package analyze
 import (
 	"slices"
 
-	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 )
@@ -183,7 +182,7 @@ func (r *resolver) orderBy(q *selection) {
 	}
 	s := q.site("ORDER BY", append([]scope{output.names}, q.input.layers()...)...)
 	s.aggregated = []scope{q.input.names}
-	s.allowAggregates = q.groups != nil
+	s.allowAggregates, s.allowWindows = q.groups != nil && !q.distinct, false
 	if q.distinct {
 		s.layers = s.layers[:1]
 	}
@@ -209,33 +208,5 @@ func (r *resolver) sortExprs(q *selection, key *syntax.SortKey, output scope, s 
 		}
 		return []plan.Expr{output[position-1].column}
 	}
-	if !q.distinct {
-		return []plan.Expr{r.expr(key.Expr, s).expr}
-	}
-	return []plan.Expr{r.distinctSortExpr(q, key, s)}
-}
-
-// distinctSortExpr resolves a sort key above DISTINCT, where only what the select list computes is left.
-func (r *resolver) distinctSortExpr(q *selection, key *syntax.SortKey, s site) plan.Expr {
-	wide := s
-	wide.layers = append(slices.Clone(s.layers), q.input.names)
-	e := plan.Replace(r.expr(key.Expr, wide).expr, func(e plan.Expr) plan.Expr {
-		for _, it := range q.items {
-			if _, constant := e.(*plan.Literal); !constant && it.expr != nil && plan.Equal(it.expr, e) {
-				return it.names[0].column
-			}
-		}
-		return nil
-	})
-	selected := plan.NewColumnSet(q.output().columns()...)
-	for _, column := range plan.Reads(e) {
-		if q.available[column.ID] && !selected[column.ID] {
-			fail(diag.Errorf(key.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "A column with name %s cannot be resolved.",
-				quote(column.Name)).WithHint("After DISTINCT, ORDER BY can use only the columns that are selected."))
-		}
-	}
-	if plan.Contains(e, isAggregate) {
-		failf(key, "UNSUPPORTED_EXPR_FOR_OPERATOR", "After DISTINCT, ORDER BY can use only the aggregates that are selected.")
-	}
-	return e
+	return []plan.Expr{r.expr(key.Expr, s).expr}
 }

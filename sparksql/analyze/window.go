@@ -15,6 +15,7 @@ const runningRows = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 func (r *resolver) window(node *syntax.Call, s site) typed {
 	checkWindowSite(node, s)
+	s.inWindow = true
 	function := r.builtinCall(node, s)
 	if kindOf(builtinName(node.Name)) == plan.ScalarCall {
 		failf(node, "UNSUPPORTED_EXPR_FOR_WINDOW", "%s is not an aggregate or window function, so it takes no OVER.", node.Name.Quoted())
@@ -49,11 +50,13 @@ func (r *resolver) window(node *syntax.Call, s site) typed {
 func checkWindowSite(node *syntax.Call, s site) {
 	switch {
 	case s.inAggregate:
-		failf(node, "_LEGACY_ERROR_TEMP_1024", "A window function cannot be an argument of an aggregate function. Put it in a subquery.")
+		failf(node, "_LEGACY_ERROR_TEMP_1031", "A window function cannot be an argument of an aggregate function. Put it in a subquery.")
 	case !s.allowWindows && (s.clause == "WHERE" || s.clause == "HAVING"):
 		fail(diag.Errorf(node.At, "_LEGACY_ERROR_TEMP_1034", "Window functions are not allowed in %s.", s.clause).WithHint("Use QUALIFY."))
 	case !s.allowWindows:
 		failf(node, "UNSUPPORTED_EXPR_FOR_OPERATOR", "Window functions are not allowed in %s.", s.clause)
+	case node.Filter != nil:
+		fail(diag.Errorf(node.At, "_LEGACY_ERROR_TEMP_1030", "A window function cannot take FILTER.").WithHint("Put a CASE in its argument."))
 	case node.Distinct:
 		fail(diag.Errorf(node.At, "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "A window function cannot take DISTINCT.").
 			WithHint("To count distinct values, write size(collect_set(...) OVER (...))."))
@@ -174,6 +177,8 @@ func (r *resolver) rangeOffset(node syntax.Expr, offset *plan.Literal, order []p
 	key := order[0].Expr.Type()
 	isInterval := slices.Contains([]types.Kind{types.KindYearMonth, types.KindDayTime, types.KindCalendarInterval}, offset.T.Kind)
 	switch {
+	case key.Kind == types.KindString:
+		failf(node, "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A RANGE frame over strings cannot have an offset.")
 	case offset.Value == nil:
 	case key.IsNumeric() && offset.T.IsNumeric():
 		return r.evaluate(node, typed{expr: r.coerce(offset, key)}, mismatch+"INVALID_TYPE")
