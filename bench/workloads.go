@@ -4,4 +4,5 @@ import "tarn/bench/harness"
 
 var workloads = []harness.Workload{
 	{Name: "startup", Run: startup},
+	{Name: "queries", Run: queries},
 }
