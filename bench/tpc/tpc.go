@@ -120,7 +120,7 @@ func (s *Suite) addTable(ctx context.Context, path string) error {
 			return err
 		}
 		schema = append(schema, types.Field{Name: column[0].(string), Type: t})
-		leaf.Columns = append(leaf.Columns, exec.StoredColumn{ID: id, Type: t})
+		leaf.Columns = append(leaf.Columns, exec.StoredColumn{ID: id, Name: column[0].(string), Type: t})
 	}
 	s.tables[name] = plan.NewScan(name, schema, leaf)
 	return nil
