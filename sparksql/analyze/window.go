@@ -27,6 +27,9 @@ func (r *resolver) window(node *syntax.Call, s site) typed {
 	window := &plan.Window{Call: call}
 	var clauses, partitions, keys []string
 	for _, partition := range r.exprs(node.Over.PartitionBy, s) {
+		if t := partition.expr.Type(); holds(t, types.KindMap) || holds(t, types.KindVariant) {
+			failf(node, "EXPRESSION_TYPE_IS_NOT_ORDERABLE", "A window cannot be partitioned by %q, which is %q.", partition.text, t.DDL())
+		}
 		window.PartitionBy, partitions = append(window.PartitionBy, partition.expr), append(partitions, partition.text)
 	}
 	for _, key := range node.Over.OrderBy {

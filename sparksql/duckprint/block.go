@@ -34,9 +34,13 @@ type column struct {
 	plain bool
 }
 
+const nameMark = "{}"
+
 // orderKey sorts by a plain column.
 type orderKey struct {
-	sql, direction string
+	sql string
+	// term is the key's text in ORDER BY, with nameMark for the column.
+	term string
 }
 
 func (b *block) set(id plan.ColumnID, c column) {
@@ -111,7 +115,7 @@ func (b *block) sql(items, aliases []string, ordered bool) string {
 func orderText(keys []orderKey) string {
 	terms := make([]string, len(keys))
 	for i, key := range keys {
-		terms[i] = key.sql + key.direction
+		terms[i] = strings.ReplaceAll(key.term, nameMark, key.sql)
 	}
 	return strings.Join(terms, ", ")
 }
@@ -159,7 +163,7 @@ func (p *printer) subquery(b *block, sorted bool) *block {
 		outer.set(id, column{sql: names[i], plain: true})
 	}
 	for i, key := range b.order {
-		outer.order = append(outer.order, orderKey{sql: names[keys[i]], direction: key.direction})
+		outer.order = append(outer.order, orderKey{sql: names[keys[i]], term: key.term})
 	}
 	return outer
 }

@@ -91,16 +91,16 @@ func (p *printer) over(w *plan.Window) string {
 		clauses = append(clauses, "PARTITION BY "+strings.Join(p.exprs(w.PartitionBy), ", "))
 	}
 	measured := w.Frame != nil && !w.Frame.Rows && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil)
-	var keys []orderKey
+	var keys []string
 	for _, key := range w.OrderBy {
 		sql := p.expr(key.Expr)
 		if measured {
 			sql = widened(sql, key.Expr.Type())
 		}
-		keys = append(keys, orderKey{sql: sql, direction: direction(key)})
+		keys = append(keys, p.sortTerm(sql, key))
 	}
 	if keys != nil {
-		clauses = append(clauses, "ORDER BY "+orderText(keys))
+		clauses = append(clauses, "ORDER BY "+strings.Join(keys, ", "))
 	}
 	if w.Frame != nil {
 		unit := "RANGE"

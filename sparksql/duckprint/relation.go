@@ -211,10 +211,10 @@ func (p *printer) distinct(node *plan.Distinct) *block {
 	return b
 }
 
-func direction(key plan.SortKey) string {
-	text := " ASC"
+func (p *printer) sortTerm(sql string, key plan.SortKey) string {
+	text := p.functions.SortKey(sql, key.Expr.Type())
 	if key.Descending {
-		text = " DESC"
+		text += " DESC"
 	}
 	if key.NullsFirst {
 		return text + " NULLS FIRST"
@@ -226,7 +226,7 @@ func (p *printer) sort(node *plan.Sort, known facts) *block {
 	b, names := p.named(p.relation(node.Input, known), plan.Exprs(node)...)
 	b.order = nil
 	for i, key := range node.Keys {
-		b.order = append(b.order, orderKey{sql: names[i], direction: direction(key)})
+		b.order = append(b.order, orderKey{sql: names[i], term: p.sortTerm(nameMark, key)})
 	}
 	return b
 }
@@ -265,7 +265,7 @@ func (p *printer) generate(node *plan.Generate, known facts) *block {
 	}
 	b = p.wrap(b)
 	if b.order != nil {
-		b.order = append(b.order, orderKey{sql: b.columns[position.ID].sql})
+		b.order = append(b.order, orderKey{sql: b.columns[position.ID].sql, term: nameMark})
 	}
 	if node.Spread {
 		for i, c := range node.Columns {

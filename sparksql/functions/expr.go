@@ -2,6 +2,7 @@ package functions
 
 import (
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions/aggregates"
 	"tarn/sparksql/functions/casts"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
@@ -62,6 +63,9 @@ func (p *Printer) Cast(cast *plan.Cast) string { return casts.Print(&p.out, cast
 
 // Literal prints a constant.
 func (p *Printer) Literal(literal *plan.Literal) string { return fn.Constant(literal.Value, literal.T) }
+
+// SortKey prints a value that DuckDB orders as Spark orders the given one.
+func (p *Printer) SortKey(sql string, t types.Type) string { return aggregates.SortKey(&p.out, sql, t) }
 
 // Funcs lists the Go functions that the text printed so far calls.
 func (p *Printer) Funcs() []fn.GoFunc { return p.out.Funcs }

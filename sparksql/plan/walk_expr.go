@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"reflect"
-	"slices"
-)
+import "slices"
 
 // Children lists an expression's operands. It leaves out a subquery's plan, and gives a window the operands of its
 // call in place of the call, which is no aggregate of the query.
@@ -150,68 +147,4 @@ func Conjuncts(e Expr) []Expr {
 		return false
 	})
 	return conjuncts
-}
-
-// Equal reports whether two expressions are the same computation.
-func Equal(a, b Expr) bool { return equal(a, b, nil) }
-
-// equal takes the lambda parameters of a that stand for those of b.
-func equal(a, b Expr, params map[ColumnID]ColumnID) bool {
-	if a == b {
-		return true
-	}
-	switch a := a.(type) {
-	case *Column:
-		b, ok := b.(*Column)
-		return ok && (a.ID == b.ID || params[a.ID] == b.ID)
-	case *Lambda:
-		b, ok := b.(*Lambda)
-		if !ok || len(a.Params) != len(b.Params) {
-			return false
-		}
-		if params == nil {
-			params = map[ColumnID]ColumnID{}
-		}
-		for i, param := range a.Params {
-			params[param.ID] = b.Params[i].ID
-		}
-		return equal(a.Body, b.Body, params)
-	default:
-		return sameNode(a, b) && slices.EqualFunc(Children(a), Children(b), func(a, b Expr) bool { return equal(a, b, params) })
-	}
-}
-
-// sameNode compares two expressions apart from their Children.
-func sameNode(a, b Expr) bool {
-	switch a := a.(type) {
-	case *Literal:
-		b, ok := b.(*Literal)
-		return ok && a.T.Equal(b.T) && reflect.DeepEqual(a.Value, b.Value)
-	case *Call:
-		b, ok := b.(*Call)
-		return ok && sameCall(a, b)
-	case *Cast:
-		b, ok := b.(*Cast)
-		return ok && a.Mode == b.Mode && a.T.Equal(b.T)
-	case *Field:
-		b, ok := b.(*Field)
-		return ok && a.Index == b.Index
-	case *Window:
-		b, ok := b.(*Window)
-		return ok && sameCall(a.Call, b.Call) && sameOrder(a.OrderBy, b.OrderBy) && reflect.DeepEqual(a.Frame, b.Frame)
-	case *Subquery:
-		b, ok := b.(*Subquery)
-		return ok && a.Kind == b.Kind && a.Plan == b.Plan
-	default:
-		return false
-	}
-}
-
-func sameCall(a, b *Call) bool {
-	return a.Name == b.Name && !a.Volatile && a.Distinct == b.Distinct && a.IgnoreNulls == b.IgnoreNulls &&
-		len(a.Args) == len(b.Args) && a.T.Equal(b.T) && sameOrder(a.OrderBy, b.OrderBy)
-}
-
-func sameOrder(a, b []SortKey) bool {
-	return slices.EqualFunc(a, b, func(a, b SortKey) bool { return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst })
 }
