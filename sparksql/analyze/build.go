@@ -1,12 +1,11 @@
 package analyze
 
 import (
-	"fmt"
-
 	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
+	"tarn/sparksql/value"
 )
 
 func integer(n int64) plan.Expr { return &plan.Literal{Value: n, T: types.Int} }
@@ -68,7 +67,7 @@ func (r *resolver) evaluate(node syntax.Node, resolved typed, condition string) 
 
 // format spells a constant as a cast to string does.
 func (r *resolver) format(literal *plan.Literal) string {
-	return fmt.Sprint(literal.Value)
+	return value.Format(literal.Value, literal.T, r.settings.Location())
 }
 
 func (r *resolver) structOf(node syntax.Node, names []string, fields []plan.Expr) plan.Expr {
