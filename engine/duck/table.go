@@ -68,18 +68,7 @@ func readStored(paths []string, columns []exec.StoredColumn, used []int) string 
 	for n, i := range used {
 		fields[n] = fmt.Sprintf("%d: {name: 'c%d', type: %s, default_value: NULL}", columns[i].ID, i, fn.Quote(storedType(columns[i].Type)))
 	}
-	return "read_parquet(" + exactPaths(paths) + ", hive_partitioning = false, schema = MAP {" + strings.Join(fields, ", ") + "})"
-}
-
-var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
-
-// exactPaths prints paths so that DuckDB takes none for a pattern.
-func exactPaths(paths []string) string {
-	escaped := make([]string, len(paths))
-	for i, path := range paths {
-		escaped[i] = globEscaper.Replace(path)
-	}
-	return stringList(escaped)
+	return "read_parquet(" + stringList(paths) + ", hive_partitioning = false, schema = MAP {" + strings.Join(fields, ", ") + "})"
 }
 
 func perFile(files []exec.StoredFile, constant int, t types.Type) string {
@@ -100,7 +89,7 @@ func joinPositions(kind string, deletes, ids []string) string {
 	}
 	return fmt.Sprintf(` %[1]s JOIN (SELECT CAST(n - 1 AS UBIGINT) AS file, pos FROM read_parquet(%[2]s, hive_partitioning = false)`+
 		` JOIN unnest(%[3]s) WITH ORDINALITY files(id, n) ON id = file_path) %[1]s_rows`+
-		` ON data.file_index = %[1]s_rows.file AND data.file_row_number = %[1]s_rows.pos`, kind, exactPaths(deletes), stringList(ids))
+		` ON data.file_index = %[1]s_rows.file AND data.file_row_number = %[1]s_rows.pos`, kind, stringList(deletes), stringList(ids))
 }
 
 // storedType spells the DuckDB type that Parquet holds a Spark type in, as Iceberg asks.

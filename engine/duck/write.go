@@ -60,7 +60,7 @@ func copySQL(query string, to exec.Output) string {
 		folders = append(folders, name)
 	}
 	target := filepath.Join(to.Dir, "rows.parquet")
-	options := "FORMAT parquet, RETURN_FILES, USE_TMP_FILE false, FIELD_IDS {" + strings.Join(ids, ", ") + "}"
+	options := "FORMAT parquet, RETURN_FILES, FIELD_IDS {" + strings.Join(ids, ", ") + "}"
 	if len(folders) > 0 {
 		target = filepath.Join(to.Dir, "rows")
 		options += ", PARTITION_BY (" + strings.Join(folders, ", ") + ")"

@@ -67,6 +67,7 @@ func (s *shaper) layOut(d Definition, fields []iceberg.NestedField) error {
 		}
 		return fields[i], nil
 	}
+	decimals := 0
 	for _, partition := range d.PartitionBy {
 		field, err := find(partition.Column, "partition")
 		if err != nil {
@@ -78,6 +79,12 @@ func (s *shaper) layOut(d Definition, fields []iceberg.NestedField) error {
 		}
 		if slices.ContainsFunc(s.shape.Partitions, func(p lakehouse.Partition) bool { return p.SourceID == field.ID }) {
 			return mistake("COLUMN_ALREADY_EXISTS", "The table is partitioned by %s twice.", quote(field.Name))
+		}
+		// iceberg-go gives every decimal's Avro type one name, and then cannot write two of them.
+		if _, isDecimal := field.Type.(iceberg.DecimalType); isDecimal {
+			if decimals++; decimals > 1 {
+				return diag.Unsupported(diag.Range{}, "partitioning by more than one decimal column")
+			}
 		}
 		s.shape.Partitions = append(s.shape.Partitions, lakehouse.Partition{SourceID: field.ID, Transform: transform})
 	}
