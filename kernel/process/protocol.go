@@ -1,0 +1,134 @@
+// Package process runs kernels as child processes, so that a crash or a runaway query ends one kernel and not the
+// server. A child reads lines of JSON from descriptor 3 and writes them to descriptor 4. Calls run concurrently, each
+// with any number of events and one end. A child exits when its pipe closes, so none outlives the server.
+package process
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"tarn/kernel/wire"
+	"tarn/sparksql/diag"
+)
+
+// grace is how long a kernel has to stop by itself before it is killed.
+const grace = 5 * time.Second
+
+// request starts a call, or cancels it if it has no Call.
+type request struct {
+	ID   int64
+	Call *wire.Call
+}
+
+// response is one of a call's events or, when Done, its end.
+type response struct {
+	ID       int64
+	Data     json.RawMessage `json:",omitempty"`
+	Done     bool            `json:",omitempty"`
+	Problems []diag.Problem  `json:",omitempty"`
+}
+
+// Failure is a call's error, as the kernel reported it or as the kernel's death caused it.
+type Failure struct {
+	Problems []diag.Problem
+}
+
+func (f *Failure) Error() string {
+	lines := make([]string, len(f.Problems))
+	for i, problem := range f.Problems {
+		lines[i] = strings.TrimSpace(problem.Message + " " + problem.Hint)
+		if place := problem.Place; place != nil {
+			lines[i] = fmt.Sprintf("%s:%d:%d: %s", place.Source, place.Line, place.Column, lines[i])
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Problems is diag.Problems for an error that may have come from a kernel.
+func Problems(err error) []diag.Problem {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure.Problems
+	}
+	return diag.Problems(err)
+}
+
+// Handler carries out calls in the child. It is called from several goroutines.
+type Handler interface {
+	// Handle returns the call's result, or its problems.
+	Handle(ctx context.Context, call wire.Call, emit func(event any)) (any, []diag.Problem)
+	// Encode writes an event, a result or problems as JSON, with secrets masked.
+	Encode(value any) (json.RawMessage, error)
+	Close() error
+}
+
+// Serve is the child's side. It returns when the server has closed the pipe and the calls have stopped.
+func Serve(in io.Reader, out io.Writer, open func(wire.Setup) Handler) error {
+	decoder := json.NewDecoder(in)
+	var setup wire.Setup
+	if err := decoder.Decode(&setup); err != nil {
+		return fmt.Errorf("read the kernel's setup: %w", err)
+	}
+	ctx, cancelAll := context.WithCancel(context.Background())
+	child := &child{handler: open(setup), encoder: json.NewEncoder(out)}
+	for {
+		var next request
+		if decoder.Decode(&next) != nil {
+			break
+		}
+		child.accept(ctx, next)
+	}
+	cancelAll()
+	closed := make(chan error, 1)
+	go func() {
+		child.calls.Wait()
+		closed <- child.handler.Close()
+	}()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(grace):
+		return errors.New("a call did not stop when the kernel was closed")
+	}
+}
+
+type child struct {
+	handler Handler
+	calls   sync.WaitGroup
+	cancels sync.Map
+	writing sync.Mutex
+	encoder *json.Encoder
+}
+
+func (c *child) accept(ctx context.Context, next request) {
+	if next.Call == nil {
+		if cancel, ok := c.cancels.Load(next.ID); ok {
+			cancel.(context.CancelFunc)()
+		}
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	c.cancels.Store(next.ID, cancel)
+	c.calls.Go(func() {
+		defer cancel()
+		defer c.cancels.Delete(next.ID)
+		result, problems := c.handler.Handle(ctx, *next.Call, func(event any) { c.send(response{ID: next.ID}, event) })
+		c.send(response{ID: next.ID, Done: true, Problems: problems}, result)
+	})
+}
+
+func (c *child) send(frame response, data any) {
+	var err error
+	if frame.Data, err = c.handler.Encode(data); err != nil {
+		frame.Done, frame.Problems = true, diag.Problems(err)
+	}
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	// A write fails only when the server has gone, which the read loop sees too.
+	_ = c.encoder.Encode(frame)
+}

@@ -1,0 +1,58 @@
+package wire
+
+import "tarn/engine/report"
+
+// Setup is the first thing that a kernel is told.
+type Setup struct {
+	Home, Warehouse, User string
+	Conf, Mounts          map[string]string
+	// MemoryLimit is in bytes.
+	MemoryLimit int64
+}
+
+// Method is something that a kernel can be asked to do.
+type Method string
+
+// Each method's events and result are given beside it.
+const (
+	// RunCell previews a declaring cell and executes any other. Events: Item.
+	RunCell Method = "run"
+	// RunPlain executes a cell unless it declares. Events: Item. Result: whether it was executed.
+	RunPlain Method = "plain"
+	// Check gives []diag.Problem, Complete gives Completions and DryRun gives report.Graph.
+	Check    Method = "check"
+	Complete Method = "complete"
+	DryRun   Method = "dryRun"
+	// Update's events are report.Progress, and its result a report.Summary.
+	Update Method = "update"
+	// Backtest gives []report.BacktestPoint.
+	Backtest Method = "backtest"
+)
+
+// Call is a request to a kernel. It carries the user's rights as they are now, so a kernel never acts on old ones.
+type Call struct {
+	Method   Method
+	Policy   Policy
+	Secrets  []Secret
+	Pipeline Pipeline
+	// Cell is the cell that the call is about, and Offset a cursor in it, in UTF-16 units.
+	Cell   Cell
+	Offset int
+	// ResultDir is where results are stored. Without one, only their first rows are given.
+	ResultDir string
+	Request   report.Request
+	// Table and Condition are a backtest's.
+	Table, Condition string
+}
+
+// Pipeline is a notebook's settings and code cells.
+type Pipeline struct {
+	Name, Catalog, Schema string
+	Conf                  map[string]string
+	Cells                 []Cell
+}
+
+// Cell is a code cell. Name is what messages call it.
+type Cell struct {
+	ID, Name, Language, Text string
+}

@@ -1,0 +1,118 @@
+// Package compute is the only way from the server to a kernel. It reads the user's rights afresh for each call, refuses
+// Python to those who may not run it, and sends the grants and secrets along.
+package compute
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"tarn/kernel/process"
+	"tarn/kernel/wire"
+	"tarn/notebook"
+	"tarn/notebook/access"
+	"tarn/notebook/api"
+	"tarn/notebook/refusal"
+)
+
+// Compute runs calls for users.
+type Compute struct {
+	Pool   *process.Pool
+	Access *access.Store
+	Vault  *access.Vault
+	// Home holds the stored results.
+	Home string
+}
+
+// ResultDir is the folder of a notebook's stored results.
+func (c *Compute) ResultDir(notebookID string) string { return filepath.Join(c.Home, "results", notebookID) }
+
+// CheckPython refuses an account that may not write or run Python. Writing needs the right too, because a notebook's
+// Python runs whenever someone who has the right opens it.
+func CheckPython(account api.Account) error {
+	if account.Python || account.Admin {
+		return nil
+	}
+	return refusal.Forbidden.Because(
+		"%s may not write or run Python. Python runs as the server itself, so an administrator must grant that right.", account.Name)
+}
+
+// Pipeline gives a notebook's code to a kernel, with some parameters overridden.
+func Pipeline(content notebook.Content, overrides map[string]string) wire.Pipeline {
+	settings := content.Settings
+	pipeline := wire.Pipeline{Name: settings.Pipeline, Catalog: settings.Catalog, Schema: settings.Schema, Conf: map[string]string{}}
+	maps.Copy(pipeline.Conf, settings.Parameters)
+	maps.Copy(pipeline.Conf, overrides)
+	for i, cell := range content.Cells {
+		if cell.Language != notebook.Markdown {
+			pipeline.Cells = append(pipeline.Cells,
+				wire.Cell{ID: cell.ID, Name: fmt.Sprintf("cell %d", i+1), Language: string(cell.Language), Text: cell.Text})
+		}
+	}
+	return pipeline
+}
+
+func isPython(cell wire.Cell) bool { return cell.Language == string(notebook.Python) }
+
+// Rights gives what a key's user may do now, or refuses if they may not use that kernel.
+func (c *Compute) Rights(key process.Key) (api.Account, wire.Policy, error) {
+	account, err := c.Access.Account(key.User)
+	if err != nil {
+		return account, wire.Policy{}, err
+	}
+	if account.Disabled {
+		return account, wire.Policy{}, refusal.Forbidden.Because("The account %s is disabled.", key.User)
+	}
+	role, err := c.Access.Role(account, key.Notebook)
+	if err != nil {
+		return account, wire.Policy{}, err
+	}
+	if key.Notebook != "" && !role.Includes(api.RoleRun) {
+		return account, wire.Policy{}, refusal.Forbidden.Because("%s may no longer run this notebook.", key.User)
+	}
+	policy, err := c.Access.Policy(account)
+	return account, policy, err
+}
+
+// Call runs a call as a key's user. Event may be nil; it is first called with nil, when the call has got its kernel.
+func (c *Compute) Call(ctx context.Context, key process.Key, call wire.Call, event func(json.RawMessage), result any) error {
+	account, policy, err := c.Rights(key)
+	if err != nil {
+		return err
+	}
+	if refused := CheckPython(account); refused != nil {
+		whole := call.Method == wire.Update || call.Method == wire.DryRun
+		if isPython(call.Cell) || whole && slices.ContainsFunc(call.Pipeline.Cells, isPython) {
+			return refused
+		}
+		call.Pipeline.Cells = slices.DeleteFunc(slices.Clone(call.Pipeline.Cells), isPython)
+	}
+	call.Policy = policy
+	if call.Secrets, err = c.Vault.Reveal(policy); err != nil {
+		return err
+	}
+	if event == nil {
+		event = func(json.RawMessage) {}
+	}
+	err = c.Pool.Call(ctx, key, call, event, result)
+	if errors.Is(err, process.ErrQueueFull) || errors.Is(err, process.ErrClosed) {
+		return refusal.Unavailable.Because("Try again soon: %v.", err)
+	}
+	return err
+}
+
+// Query runs SQL outside any notebook, and gives the first rows of its last result.
+func (c *Compute) Query(ctx context.Context, user, sql string) (page wire.Page, err error) {
+	call := wire.Call{Method: wire.RunCell, Cell: wire.Cell{Name: "query", Language: string(notebook.SQL), Text: sql}}
+	err = c.Call(ctx, process.Key{User: user}, call, func(event json.RawMessage) {
+		var item wire.Item
+		if process.Decode(event, &item) == nil && item.Rows != nil {
+			page = *item.Rows
+		}
+	}, nil)
+	return page, err
+}

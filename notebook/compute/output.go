@@ -1,0 +1,123 @@
+package compute
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"tarn/engine/report"
+	"tarn/kernel/process"
+	"tarn/kernel/results"
+	"tarn/kernel/wire"
+	"tarn/notebook/api"
+)
+
+const (
+	maxItems     = 50
+	maxTextBytes = 256 << 10
+	// changePause spaces out the reports of a cell that prints in a loop.
+	changePause = 200 * time.Millisecond
+)
+
+// RunCell runs call.Cell and returns its output, completing the one given. Changed is told of it as it grows, one call
+// at a time. Ran is false when the method is RunPlain and the cell declares.
+func (c *Compute) RunCell(ctx context.Context, key process.Key, call wire.Call, output api.Output, changed func(api.Output)) (_ api.Output, ran bool) {
+	call.ResultDir = c.ResultDir(key.Notebook)
+	events, done := make(chan json.RawMessage), make(chan error)
+	ran = true
+	go func() { done <- c.Call(ctx, key, call, func(event json.RawMessage) { events <- event }, &ran) }()
+	gathered := gatherer{Output: output, dir: call.ResultDir}
+	began := time.Now()
+	var due <-chan time.Time
+	for {
+		select {
+		case event := <-events:
+			if event == nil {
+				gathered.State, began = report.Running, time.Now()
+				changed(gathered.Output)
+			} else if gathered.add(event) && due == nil {
+				due = time.After(changePause)
+			}
+		case <-due:
+			due = nil
+			partial := gathered.Output
+			partial.Items = slices.Clone(partial.Items)
+			changed(partial)
+		case err := <-done:
+			gathered.Seconds = time.Since(began).Seconds()
+			gathered.finish(ctx, err)
+			return gathered.Output, ran || err != nil
+		}
+	}
+}
+
+type gatherer struct {
+	api.Output
+	dir       string
+	textBytes int
+	full      bool
+}
+
+// add reports whether the output changed.
+func (g *gatherer) add(event json.RawMessage) bool {
+	var item wire.Item
+	if process.Decode(event, &item) != nil {
+		return false
+	}
+	room := maxTextBytes - g.textBytes
+	cut := len(item.Text) > room
+	if cut {
+		item.Text = strings.ToValidUTF8(item.Text[:room], "")
+	}
+	g.textBytes += len(item.Text)
+	last := len(g.Items) - 1
+	switch printed := item.Kind == wire.ItemStdout || item.Kind == wire.ItemStderr; {
+	case cut && item.Text == "":
+	case printed && last >= 0 && g.Items[last].Kind == item.Kind:
+		g.Items[last].Text += item.Text
+	case len(g.Items) < maxItems:
+		g.Items = append(g.Items, item)
+	default:
+		cut = true
+		removeResults(g.dir, []wire.Item{item})
+	}
+	changed := !cut || !g.full
+	g.full = g.full || cut
+	return changed
+}
+
+func (g *gatherer) finish(ctx context.Context, err error) {
+	if g.full {
+		g.Items = append(g.Items, wire.Item{
+			Kind: wire.ItemWarning, Text: "Some output was left out: a cell keeps up to 50 results and 256 KiB of text.",
+		})
+	}
+	switch {
+	case err == nil:
+		g.State = report.Completed
+	case ctx.Err() != nil:
+		g.State = report.Canceled
+	default:
+		g.State = report.Failed
+		for _, problem := range process.Problems(err) {
+			g.Items = append(g.Items, wire.Item{Kind: wire.ItemError, Problem: &problem})
+		}
+	}
+}
+
+// Discard deletes the stored results of outputs that nothing shows any more.
+func (c *Compute) Discard(notebookID string, outputs ...api.Output) {
+	for _, output := range outputs {
+		removeResults(c.ResultDir(notebookID), output.Items)
+	}
+}
+
+func removeResults(dir string, items []wire.Item) {
+	for _, item := range items {
+		if item.Rows != nil {
+			results.Remove(dir, item.Rows.Result)
+		}
+	}
+}

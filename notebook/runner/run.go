@@ -1,0 +1,163 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"tarn/engine/report"
+	"tarn/kernel/process"
+	"tarn/kernel/wire"
+	"tarn/notebook"
+	"tarn/notebook/api"
+	"tarn/notebook/compute"
+	"tarn/notebook/schedule"
+)
+
+// change alters a run. Others read copies of it, so what a field points to is replaced and never written.
+func (r *Runner) change(a *active, alter func(*schedule.Job)) schedule.Job {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	alter(&a.job)
+	return a.job
+}
+
+func (r *Runner) publish(job schedule.Job) {
+	if err := r.Runs.Save(job); err != nil {
+		r.Log.Error("storing a run failed", "run", job.ID, "error", err)
+	}
+	r.Rooms.Room(job.Notebook).ShowRun(job.Run, nil)
+}
+
+func (r *Runner) carryOut(ctx context.Context, a *active) error {
+	defer r.Compute.Pool.End("The run ended.", func(key process.Key) bool { return key == a.key })
+	content, err := r.Notebooks.Revision(a.job.Notebook, a.job.Revision)
+	if err != nil {
+		return err
+	}
+	// The pipeline's name belongs to the notebook, which may have been given another since the revision was published.
+	header, err := r.Notebooks.Header(a.job.Notebook)
+	if err != nil {
+		return err
+	}
+	content.Settings.Pipeline = header.Pipeline
+	call := wire.Call{Method: wire.Update, Pipeline: compute.Pipeline(content, a.job.Parameters), Request: a.job.Request}
+	var summary *report.Summary
+	err = r.Compute.Call(ctx, a.key, call, func(event json.RawMessage) { r.advance(a, event) }, &summary)
+	if summary != nil {
+		r.change(a, func(job *schedule.Job) { job.Summary, job.UpdateID = summary, summary.UpdateID })
+		err = cmp.Or(Outcome(summary), err)
+	}
+	if err != nil || a.job.Schedule == "" {
+		return err
+	}
+	return r.runPlainCells(ctx, a, content, call.Pipeline)
+}
+
+func (r *Runner) advance(a *active, event json.RawMessage) {
+	var progress report.Progress
+	if process.Decode(event, &progress) != nil {
+		r.publish(r.change(a, func(job *schedule.Job) { job.State = report.Running }))
+		return
+	}
+	job := r.change(a, func(job *schedule.Job) {
+		summary := report.Summary{UpdateID: progress.UpdateID, Started: progress.At}
+		if job.Summary != nil {
+			summary = *job.Summary
+		}
+		summary.State = progress.State
+		if outcome := progress.Dataset; outcome != nil {
+			others := slices.DeleteFunc(slices.Clone(summary.Datasets), func(o report.Outcome) bool { return o.Name == outcome.Name })
+			summary.Datasets = append(others, *outcome)
+		}
+		job.Summary, job.UpdateID, job.Graph = &summary, progress.UpdateID, cmp.Or(progress.Graph, job.Graph)
+	})
+	r.Rooms.Room(job.Notebook).ShowRun(job.Run, &progress)
+	if progress.Graph != nil {
+		r.publish(job)
+	}
+}
+
+// Outcome says why an update did not complete, or is nil if it did.
+func Outcome(summary *report.Summary) error {
+	if summary.State == report.Completed {
+		return nil
+	}
+	if len(summary.Problems) > 0 {
+		return &process.Failure{Problems: summary.Problems[:1]}
+	}
+	for _, dataset := range summary.Datasets {
+		if dataset.Problem != nil {
+			return fmt.Errorf("%s: %s", dataset.Name, dataset.Problem.Message)
+		}
+	}
+	return fmt.Errorf("the update is %s", summary.State)
+}
+
+func (r *Runner) runPlainCells(ctx context.Context, a *active, content notebook.Content, pipeline wire.Pipeline) error {
+	for _, cell := range pipeline.Cells {
+		at := slices.IndexFunc(content.Cells, func(stored notebook.Cell) bool { return stored.ID == cell.ID })
+		output := api.Output{Cell: cell.ID, Version: content.Cells[at].Version, User: a.key.User, Started: r.Now()}
+		output, ran := r.Compute.RunCell(ctx, a.key, wire.Call{Method: wire.RunPlain, Pipeline: pipeline, Cell: cell}, output, func(api.Output) {})
+		if !ran {
+			continue
+		}
+		r.change(a, func(job *schedule.Job) { job.Outputs = append(slices.Clone(job.Outputs), output) })
+		switch output.State {
+		case report.Canceled:
+			return ctx.Err()
+		case report.Failed:
+			return fmt.Errorf("%s: %s", cell.Name, output.Items[len(output.Items)-1].Problem.Message)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) finish(ctx context.Context, a *active, err error) {
+	defer close(a.done)
+	defer a.cancel(nil)
+	defer r.change(a, func(job *schedule.Job) { delete(r.going, job.ID) })
+	reason, stopped := errors.AsType[stop](context.Cause(ctx))
+	if reason == stoppedByServer && a.job.State == report.Queued {
+		return
+	}
+	job := a.job
+	switch {
+	case err == nil && !(stopped && job.Request.Continuous):
+		job.State = report.Completed
+	case stopped:
+		job.State, job.Message = reason.state, reason.message
+	default:
+		job.State, job.Message = report.Failed, err.Error()
+	}
+	job.Ended = r.Now().UTC()
+	job.Summary = settle(job.Summary, job.State)
+	r.Ended(job.Run)
+	r.publish(job)
+	r.change(a, func(current *schedule.Job) { *current = job })
+	old, err := r.Runs.Forget(job.Notebook)
+	if err != nil {
+		r.Log.Error("forgetting old runs failed", "error", err)
+	}
+	for _, run := range old {
+		r.Compute.Discard(job.Notebook, run.Outputs...)
+	}
+}
+
+// settle ends the summary of an update whose kernel died before it could.
+func settle(summary *report.Summary, state report.State) *report.Summary {
+	if summary == nil || slices.Contains([]report.State{report.Completed, report.Failed, report.Canceled}, summary.State) {
+		return summary
+	}
+	settled := *summary
+	settled.State, settled.Datasets = state, slices.Clone(summary.Datasets)
+	for i, dataset := range settled.Datasets {
+		if slices.Contains([]report.State{report.Queued, report.Starting, report.Running}, dataset.State) {
+			settled.Datasets[i].State = report.Stopped
+		}
+	}
+	return &settled
+}
