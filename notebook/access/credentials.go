@@ -64,13 +64,21 @@ func (s *Store) beginSession(tx workspace.Querier, account, browser string) (api
 	return s.issue(tx, Session, account, strings.ToValidUTF8(browser[:min(len(browser), 200)], ""), sessionLife)
 }
 
-// NewLink makes the secret of a one-time sign-in link, and withdraws the account's earlier links.
-func (s *Store) NewLink(account string) (made api.Credential, err error) {
+// RememberURL records where the server is reached, for the links that are made from now on.
+func (s *Store) RememberURL(url string) error { return s.db.Exec("UPDATE site SET url = ?", url) }
+
+// NewLink makes a one-time sign-in link, and withdraws the account's earlier ones.
+func (s *Store) NewLink(account string) (made api.Link, err error) {
 	err = s.db.Write(func(tx workspace.Querier) error {
+		site, err := workspace.Value[string](tx, "SELECT url FROM site")
+		if err != nil {
+			return err
+		}
 		if err := tx.Exec("DELETE FROM credentials WHERE account = ? AND kind = ?", account, link); err != nil {
 			return err
 		}
-		made, err = s.issue(tx, link, account, "", linkLife)
+		issued, err := s.issue(tx, link, account, "", linkLife)
+		made = api.Link{URL: site + "/signin?token=" + issued.Secret, Expires: issued.Expires}
 		return err
 	})
 	return made, err

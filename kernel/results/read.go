@@ -1,0 +1,144 @@
+package results
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"tarn/engine/report"
+	"tarn/kernel/wire"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// Result is a stored result in memory. It is only read, so goroutines may share it.
+type Result struct {
+	header
+	zone  *time.Location
+	batch arrow.RecordBatch
+}
+
+// Open reads a result whole. One that is not there gives an error that is fs.ErrNotExist.
+func Open(ctx context.Context, path string) (*Result, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := file.NewParquetReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	result := &Result{}
+	described := cmp.Or(stored.MetaData().KeyValueMetadata().FindValue(headerKey), new(string))
+	if err := json.Unmarshal([]byte(*described), &result.header); err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	if result.zone, err = value.ParseZone(result.Zone); err != nil {
+		return nil, err
+	}
+	result.batch, err = readBatch(ctx, stored)
+	return result, err
+}
+
+func readBatch(ctx context.Context, stored *file.Reader) (arrow.RecordBatch, error) {
+	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: max(stored.NumRows(), 1)}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	batches, err := reader.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	if batches.Next() {
+		return batches.RecordBatch(), nil
+	}
+	if err := batches.Err(); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return array.NewRecordBuilder(memory.DefaultAllocator, batches.Schema()).NewRecordBatch(), nil
+}
+
+func (r *Result) at(row, column int) value.Value {
+	return load(r.batch.Column(column), row, r.Schema[column].Type)
+}
+
+// Order gives the rows' positions when they are sorted by a column, as Spark sorts but with NULLs last.
+func (r *Result) Order(column int, descending bool) []int {
+	keys, order := make([]value.Value, r.batch.NumRows()), make([]int, r.batch.NumRows())
+	for row := range order {
+		keys[row], order[row] = r.at(row, column), row
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		rank := value.Compare(keys[a], keys[b])
+		if descending || keys[a] == nil || keys[b] == nil {
+			rank = -rank
+		}
+		return cmp.Or(rank, a-b)
+	})
+	return order
+}
+
+// Page gives some rows, in an order that Order gave or else as they are stored.
+func (r *Result) Page(order []int, offset, limit int) wire.Page {
+	page := wire.Page{Columns: report.Columns(r.Schema), Offset: offset, TotalRows: int(r.batch.NumRows()), Truncated: r.Truncated}
+	for position := offset; position < page.TotalRows && position-offset < limit; position++ {
+		row := position
+		if order != nil {
+			row = order[position]
+		}
+		cells := make([]any, len(r.Schema))
+		for column, field := range r.Schema {
+			cells[column] = ForBrowser(value.JSON(r.at(row, column), field.Type, r.zone))
+		}
+		page.Rows = append(page.Rows, cells)
+	}
+	return page
+}
+
+// WriteCSV writes the result for a spreadsheet. NULL is an empty field and empty text a quoted one.
+func (r *Result) WriteCSV(to io.Writer) error {
+	out := bufio.NewWriter(to)
+	fields := make([]string, len(r.Schema))
+	for column, field := range r.Schema {
+		fields[column] = csvField(field.Name, true)
+	}
+	// The writer keeps its first error for Flush.
+	_, _ = out.WriteString(strings.Join(fields, ",") + "\r\n")
+	for row := range int(r.batch.NumRows()) {
+		for column, field := range r.Schema {
+			fields[column] = ""
+			if cell := r.at(row, column); cell != nil {
+				isText := field.Type.Kind == types.KindString || field.Type.Kind == types.KindBinary
+				fields[column] = csvField(value.Format(cell, field.Type, r.zone), isText)
+			}
+		}
+		_, _ = out.WriteString(strings.Join(fields, ",") + "\r\n")
+	}
+	return out.Flush()
+}
+
+// csvField puts an apostrophe before text that a spreadsheet would run as a formula.
+func csvField(text string, isText bool) string {
+	if isText && strings.IndexAny(strings.TrimLeft(text, " "), "=+-@\t\r\n＝＋－＠") == 0 {
+		text = "'" + text
+	}
+	if text == "" || strings.ContainsAny(text, ",;\"\t\r\n") {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}

@@ -1,0 +1,70 @@
+package server
+
+import "tarn/notebook/api"
+
+func (s *Server) adminHandlers() map[string]handler {
+	return map[string]handler{
+		"listUsers":  gives(s.listUsers),
+		"inviteUser": answers(s.inviteUser),
+		"changeUser": s.changesRights(answers(s.changeUser)),
+		"createLink": gives(func(r *request) (api.Link, error) { return s.access.NewLink(r.Param("user")) }),
+		"revokeUser": s.changesRights(does(func(r *request) error { return s.access.RevokeAll(r.Param("user")) })),
+
+		"listGroups":  gives(func(*request) ([]api.Group, error) { return s.access.Groups() }),
+		"putGroup":    s.changesRights(takes(func(r *request, in api.Members) error { return s.access.PutGroup(r.Param("group"), in.Members) })),
+		"deleteGroup": s.changesRights(does(func(r *request) error { return s.access.DeleteGroup(r.Param("group")) })),
+
+		"listGrants":  gives(func(*request) ([]api.Grant, error) { return s.access.Grants() }),
+		"createGrant": s.changesRights(answers(func(_ *request, in api.Grant) (api.Grant, error) { return s.access.Grant(in) })),
+		"deleteGrant": s.changesRights(does(func(r *request) error { return s.access.Withdraw(r.Param("grant")) })),
+
+		"listSecrets":  gives(func(*request) ([]api.Secret, error) { return s.vault.Names() }),
+		"putSecret":    takes(func(r *request, in api.SecretValue) error { return s.vault.Put(r.Param("scope"), r.Param("key"), in.Value) }),
+		"deleteSecret": does(func(r *request) error { return s.vault.Delete(r.Param("scope"), r.Param("key")) }),
+
+		"listAudit":  answers(func(_ *request, in api.AuditQuery) ([]api.AuditEntry, error) { return s.access.Audit(in) }),
+		"getMetrics": sends(s.getMetrics),
+	}
+}
+
+// changesRights makes a handler's change reach open sockets and running work before it answers.
+func (s *Server) changesRights(h handler) handler {
+	change := h.call
+	h.call = func(r *request, route api.Route) (any, error) {
+		defer s.recheck()
+		return change(r, route)
+	}
+	return h
+}
+
+// listUsers serves the sharing dialog too, so members see it, without who has yet to set a password.
+func (s *Server) listUsers(r *request) ([]api.Account, error) {
+	accounts, err := s.access.Accounts()
+	for i := range accounts {
+		accounts[i].HasPassword = accounts[i].HasPassword && r.caller.Admin
+	}
+	return accounts, err
+}
+
+func (s *Server) inviteUser(_ *request, invitation api.Invitation) (api.Link, error) {
+	name, err := s.access.Add(invitation)
+	if err != nil {
+		return api.Link{}, err
+	}
+	return s.access.NewLink(name)
+}
+
+func (s *Server) changeUser(r *request, change api.AccountChange) (api.Account, error) {
+	before, err := s.access.Account(r.Param("user"))
+	if err != nil {
+		return before, err
+	}
+	if err := s.access.Change(before.Name, change); err != nil {
+		return before, err
+	}
+	after, err := s.access.Account(before.Name)
+	if after.Disabled || before.Python && !after.Python || before.Admin && !after.Admin {
+		s.endKernels(before.Name)
+	}
+	return after, err
+}

@@ -1,0 +1,42 @@
+package server
+
+import (
+	"context"
+
+	"tarn/engine/authz"
+	"tarn/kernel/process"
+	"tarn/notebook/volumes"
+)
+
+// FireSchedules starts the runs that are due. Like Sweep and SendAlerts, it is one step that Serve repeats.
+func (s *Server) FireSchedules(context.Context) error {
+	jobs, err := s.schedules.Fire(func(path string) string {
+		// A folder that is missing or cannot be read has no new files. The publisher's right to it is checked by the run.
+		digest, _ := volumes.Volumes{Home: s.config.Kernel.Home, Rights: authz.Everything{}}.Digest(path)
+		return digest
+	})
+	for _, job := range jobs {
+		s.runner.Start(job)
+	}
+	return err
+}
+
+// Sweep ends idle kernels and overdue runs, notices rights that expired or that `tarn user` changed, and saves revisions.
+func (s *Server) Sweep(context.Context) error {
+	s.compute.Pool.EndIdle()
+	s.recheck()
+	return s.notebooks.SaveDueRevisions()
+}
+
+// recheck applies a change of rights to what is open and running.
+func (s *Server) recheck() {
+	s.rooms.Recheck()
+	s.runner.Recheck()
+}
+
+// endKernels ends an account's kernels, which may hold what it could reach under its old rights.
+func (s *Server) endKernels(user string) {
+	s.compute.Pool.End("The kernel was ended because its user's rights changed.", func(key process.Key) bool {
+		return key.User == user && key.Run == ""
+	})
+}

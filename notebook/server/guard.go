@@ -1,0 +1,53 @@
+package server
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"tarn/notebook/refusal"
+)
+
+// contentPolicy lets the page load nothing from elsewhere, and run no script but its own files. The editor, the graph
+// and the charts set styles inline.
+const contentPolicy = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; " +
+	"font-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+
+// guard refuses a foreign Host, which is how DNS rebinding arrives, and a foreign Origin, which is how another site
+// would use a visitor's cookie.
+func (s *Server) guard(c *gin.Context) {
+	c.Header("Content-Security-Policy", contentPolicy)
+	c.Header("X-Content-Type-Options", "nosniff")
+	c.Header("X-Frame-Options", "DENY")
+	c.Header("Referrer-Policy", "same-origin")
+	c.Header("Cross-Origin-Opener-Policy", "same-origin")
+	c.Header("Cross-Origin-Resource-Policy", "same-origin")
+	c.Header("Cache-Control", "no-store")
+	if s.config.URL.Scheme == "https" {
+		c.Header("Strict-Transport-Security", "max-age=31536000")
+	}
+	if !s.ownHost(c.Request.Host) {
+		s.refuse(c, refusal.Forbidden.Because("This server does not answer to that host name. Start it with --url to give it one."))
+	} else if !s.ownOrigin(c.Request) {
+		s.refuse(c, refusal.Forbidden.Because("The request came from another site."))
+	}
+}
+
+func (s *Server) ownHost(host string) bool {
+	name := strings.ToLower((&url.URL{Host: host}).Hostname())
+	address, err := netip.ParseAddr(name)
+	return name == "localhost" || err == nil && address.IsLoopback() || strings.EqualFold(name, s.config.URL.Hostname())
+}
+
+func (s *Server) ownOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		site := r.Header.Get("Sec-Fetch-Site")
+		return r.Method == http.MethodGet || r.Method == http.MethodHead || site == "" || site == "same-origin"
+	}
+	from, err := url.Parse(origin)
+	return err == nil && from.Host != "" && (strings.EqualFold(from.Host, r.Host) || strings.EqualFold(origin, s.config.URL.String()))
+}

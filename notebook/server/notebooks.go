@@ -1,0 +1,263 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"mime"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gorilla/websocket"
+
+	"tarn/kernel/process"
+	"tarn/notebook"
+	"tarn/notebook/api"
+	"tarn/notebook/compute"
+	"tarn/notebook/refusal"
+)
+
+func (s *Server) notebookHandlers() map[string]handler {
+	return map[string]handler{
+		"listNotebooks":   answers(s.listNotebooks),
+		"createNotebook":  answers(s.createNotebook),
+		"importNotebook":  answers(s.importNotebook),
+		"getNotebook":     gives(s.getNotebook),
+		"changeNotebook":  answers(s.changeNotebook),
+		"deleteNotebook":  s.changesRights(does(s.deleteNotebook)),
+		"replaceNotebook": answers(s.replaceNotebook),
+		"exportNotebook":  sends(s.exportNotebook),
+		"forkNotebook":    gives(s.forkNotebook),
+		"openSocket":      sends(s.openSocket),
+		"listShares":      gives(s.listShares),
+		"putShares":       s.changesRights(takes(func(r *request, in api.Shares) error { return s.access.PutShares(r.notebook, in.Shares) })),
+	}
+}
+
+// visible lists the ids of the notebooks that the caller may view.
+func (s *Server) visible(r *request) ([]string, error) {
+	roles, err := s.access.Roles(r.caller.Account)
+	return slices.AppendSeq([]string{}, maps.Keys(roles)), err
+}
+
+func (s *Server) listNotebooks(r *request, search api.Search) ([]api.Listing, error) {
+	roles, err := s.access.Roles(r.caller.Account)
+	if err != nil {
+		return nil, err
+	}
+	headers, err := s.notebooks.Headers()
+	var list []api.Listing
+	for _, header := range headers {
+		if roles[header.ID].Role == "" {
+			continue
+		}
+		match, found, searchErr := s.notebooks.Search(header, search.Text)
+		lastRun, runErr := s.schedules.LatestState(header.ID)
+		if err := cmp.Or(searchErr, runErr); err != nil {
+			return nil, err
+		}
+		if found {
+			list = append(list, api.Listing{Header: header, Role: roles[header.ID].Role, Match: match, LastRun: lastRun})
+		}
+	}
+	return list, err
+}
+
+func (s *Server) getNotebook(r *request) (api.Notebook, error) {
+	header, headerErr := s.notebooks.Header(r.notebook)
+	content, contentErr := s.notebooks.Content(r.notebook)
+	return api.Notebook{Header: header, Content: content, Role: r.role}, cmp.Or(headerErr, contentErr)
+}
+
+// claimPipeline refuses a name that is taken. A pipeline's name gives its event log, so a member may not take over the
+// history of one that someone else ran, from the command line or from a notebook that is gone.
+func (s *Server) claimPipeline(r *request, name string) error {
+	if _, err := s.notebooks.ForPipeline(name); !refusal.NotFound.Is(err) {
+		return cmp.Or(err, refusal.Conflict.Because("Another notebook's pipeline is named %s.", name))
+	}
+	user, ran, err := s.lake.LastUser(r.ctx, name)
+	if err == nil && ran && user != r.caller.Name && !r.caller.Admin {
+		return refusal.Conflict.Because("Someone else has run a pipeline named %s. An administrator can give you the name.", name)
+	}
+	return err
+}
+
+// create stores a notebook under the first free pipeline name that begins with the one wanted.
+func (s *Server) create(r *request, header notebook.Header, content notebook.Content) (_ api.Notebook, err error) {
+	wanted := cmp.Or(content.Settings.Pipeline, notebook.PipelineName(header.Name))
+	content.Settings.Pipeline = wanted
+	for n := 2; ; n++ {
+		if err = s.claimPipeline(r, content.Settings.Pipeline); !refusal.Conflict.Is(err) {
+			break
+		}
+		content.Settings.Pipeline = fmt.Sprintf("%s_%d", wanted, n)
+	}
+	if err != nil {
+		return api.Notebook{}, err
+	}
+	if len(content.Cells) == 0 {
+		content.Cells = []notebook.Cell{{Language: notebook.SQL}}
+	}
+	header.Owner, r.role = r.caller.Name, api.RoleOwn
+	if r.notebook, err = s.notebooks.Create(header, content); err != nil {
+		return api.Notebook{}, err
+	}
+	return s.getNotebook(r)
+}
+
+func (s *Server) createNotebook(r *request, wanted api.NewNotebook) (api.Notebook, error) {
+	content := notebook.Content{Settings: *cmp.Or(wanted.Settings, &notebook.Settings{})}
+	for _, cell := range wanted.Cells {
+		content.Cells = append(content.Cells, notebook.Cell{Language: cell.Language, Text: cell.Text})
+	}
+	if err := compute.CheckPython(r.caller.Account); err != nil && content.HasPython() {
+		return api.Notebook{}, err
+	}
+	if name := content.Settings.Pipeline; name != "" {
+		if err := s.claimPipeline(r, name); err != nil {
+			return api.Notebook{}, err
+		}
+	}
+	return s.create(r, notebook.Header{Name: wanted.Name, Folder: wanted.Folder}, content)
+}
+
+// readImport keeps the settings given unless the file has its own.
+func readImport(r *request, upload api.Import, settings notebook.Settings) (notebook.Content, []string, error) {
+	file, err := notebook.Read(upload.FileName, []byte(upload.Text))
+	if err != nil {
+		return notebook.Content{}, nil, refusal.Invalid.Because("%v", err)
+	}
+	content := notebook.Content{Settings: *cmp.Or(file.Settings, &settings)}
+	var warnings []string
+	for i, cell := range file.Cells {
+		content.Cells = append(content.Cells, cell.Cell)
+		if cell.Skipped != "" && cell.Language == notebook.Markdown {
+			warnings = append(warnings, fmt.Sprintf("Cell %d: Tarn does not run %s cells, so it is kept as text.", i+1, cell.Skipped))
+		} else if cell.Skipped != "" {
+			warnings = append(warnings, fmt.Sprintf("Cell %d: a Databricks pipeline skips this %s cell. Here it counts.", i+1, cell.Skipped))
+		}
+	}
+	if err := compute.CheckPython(r.caller.Account); err != nil && content.HasPython() {
+		return content, nil, err
+	}
+	return content, warnings, nil
+}
+
+func (s *Server) importNotebook(r *request, upload api.Import) (api.Imported, error) {
+	content, warnings, err := readImport(r, upload, notebook.Settings{})
+	if err != nil {
+		return api.Imported{}, err
+	}
+	name := strings.TrimSuffix(path.Base(upload.FileName), path.Ext(upload.FileName))
+	made, err := s.create(r, notebook.Header{Name: name, Folder: upload.Folder}, content)
+	return api.Imported{Notebook: made, Warnings: warnings}, err
+}
+
+func (s *Server) replaceNotebook(r *request, upload api.Import) (api.Imported, error) {
+	current, err := s.notebooks.Content(r.notebook)
+	if err != nil {
+		return api.Imported{}, err
+	}
+	content, warnings, err := readImport(r, upload, current.Settings)
+	if err != nil {
+		return api.Imported{}, err
+	}
+	if err := s.rooms.Room(r.notebook).Replace(r.caller.Account, content); err != nil {
+		return api.Imported{}, err
+	}
+	replaced, err := s.getNotebook(r)
+	return api.Imported{Notebook: replaced, Warnings: warnings}, err
+}
+
+func (s *Server) forkNotebook(r *request) (api.Notebook, error) {
+	original, err := s.getNotebook(r)
+	if err != nil {
+		return original, err
+	}
+	original.Settings.Pipeline = notebook.PipelineName(original.Pipeline) + "_fork"
+	name := strings.ToValidUTF8(original.Name[:min(len(original.Name), 190)], "") + " (fork)"
+	return s.create(r, notebook.Header{Name: name, Folder: original.Folder}, original.Content)
+}
+
+func (s *Server) changeNotebook(r *request, change api.NotebookChange) (api.Notebook, error) {
+	err := s.rooms.Room(r.notebook).Configure(func() error {
+		current, err := s.getNotebook(r)
+		if err != nil {
+			return err
+		}
+		settings := *cmp.Or(change.Settings, &current.Settings)
+		settings.Pipeline = cmp.Or(settings.Pipeline, current.Pipeline)
+		if settings.Pipeline != current.Pipeline {
+			if err := s.claimPipeline(r, settings.Pipeline); err != nil {
+				return err
+			}
+		}
+		current.Name, current.Folder = *cmp.Or(change.Name, &current.Name), *cmp.Or(change.Folder, &current.Folder)
+		return s.notebooks.Configure(current.Header, r.caller.Name, settings)
+	})
+	if err != nil {
+		return api.Notebook{}, err
+	}
+	return s.getNotebook(r)
+}
+
+func (s *Server) deleteNotebook(r *request) error {
+	if err := s.notebooks.Delete(r.notebook); err != nil {
+		return err
+	}
+	const reason = "The notebook was deleted."
+	s.runner.Cancel(reason, func(run api.Run) bool { return run.Notebook == r.notebook })
+	s.compute.Pool.End(reason, func(key process.Key) bool { return key.Notebook == r.notebook && key.Run == "" })
+	return os.RemoveAll(s.compute.ResultDir(r.notebook))
+}
+
+// attach makes a browser save the answer, and never show it.
+func attach(r *request, name, contentType string) {
+	r.Header("Content-Type", contentType)
+	r.Header("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+}
+
+func (s *Server) exportNotebook(r *request, format api.Format) error {
+	found, err := s.getNotebook(r)
+	if err != nil {
+		return err
+	}
+	var data []byte
+	extension := ".ipynb"
+	switch language := found.MainLanguage(); format.Format {
+	case "ipynb":
+		data, err = notebook.WriteJupyter(found.Content)
+	case "source", "":
+		extension = map[notebook.Language]string{notebook.SQL: ".sql", notebook.Python: ".py"}[language]
+		data, err = notebook.WriteSource(found.Content, language)
+	default:
+		err = refusal.Invalid.Because("A notebook's format is source or ipynb, not %q.", format.Format)
+	}
+	if err != nil {
+		return err
+	}
+	attach(r, strings.ReplaceAll(found.Name, "/", "_")+extension, "application/octet-stream")
+	_, err = r.Writer.Write(data)
+	return err
+}
+
+func (s *Server) openSocket(r *request, _ api.None) error {
+	if !websocket.IsWebSocketUpgrade(r.Request) {
+		return refusal.Invalid.Because("This route is a websocket.")
+	}
+	r.Status(http.StatusSwitchingProtocols)
+	upgrader := websocket.Upgrader{CheckOrigin: s.ownOrigin}
+	// When it fails, Upgrade has answered already.
+	if connection, err := upgrader.Upgrade(r.Writer, r.Request, nil); err == nil {
+		s.rooms.Room(r.notebook).Serve(connection, r.caller)
+	}
+	return nil
+}
+
+func (s *Server) listShares(r *request) (api.Shares, error) {
+	shares, err := s.access.Shares(r.notebook)
+	return api.Shares{Shares: shares}, err
+}

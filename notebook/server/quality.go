@@ -1,0 +1,43 @@
+package server
+
+import (
+	"context"
+
+	"tarn/engine/report"
+	"tarn/kernel/process"
+	"tarn/kernel/wire"
+	"tarn/notebook/api"
+	"tarn/notebook/browse"
+)
+
+func (s *Server) qualityHandlers() map[string]handler {
+	return map[string]handler{
+		"getQuality":    answers(s.getQuality),
+		"getViolations": answers(s.getViolations),
+		"backtest":      answers(s.backtest),
+	}
+}
+
+func (s *Server) getQuality(r *request, query report.QualityQuery) ([]report.QualitySeries, error) {
+	policy, err := s.access.Policy(r.caller.Account)
+	if err != nil {
+		return nil, err
+	}
+	return s.lake.Quality(r.ctx, policy, query)
+}
+
+func (s *Server) getViolations(r *request, query api.ViolationQuery) (wire.Page, error) {
+	sql, err := browse.ViolationsQuery(query)
+	if err != nil {
+		return wire.Page{}, err
+	}
+	return s.query(r, sql)
+}
+
+func (s *Server) backtest(r *request, test api.Backtest) (points []report.BacktestPoint, err error) {
+	ctx, cancel := context.WithTimeout(r.ctx, questionLimit)
+	defer cancel()
+	call := wire.Call{Method: wire.Backtest, Table: test.Table, Condition: test.Condition}
+	err = s.compute.Call(ctx, process.Key{User: r.caller.Name}, call, nil, &points)
+	return points, err
+}
