@@ -22,6 +22,7 @@ import (
 
 	"tarn/engine/report"
 	"tarn/kernel/wire"
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -48,7 +49,7 @@ func Open(ctx context.Context, path string) (*Result, error) {
 	if err := json.Unmarshal([]byte(*described), &result.header); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	if result.zone, err = value.ParseZone(result.Zone); err != nil {
+	if result.zone, err = calendar.LoadZone(result.Zone); err != nil {
 		return nil, err
 	}
 	result.batch, err = readBatch(ctx, stored)

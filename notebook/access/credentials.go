@@ -133,7 +133,9 @@ func (s *Store) Identify(kind Kind, secret string) (Caller, error) {
 }
 
 // Refresh reads a caller again, for a connection that outlives its request.
-func (s *Store) Refresh(caller Caller) (Caller, error) { return s.caller("c.id = ?", caller.Credential) }
+func (s *Store) Refresh(caller Caller) (Caller, error) {
+	return s.caller("c.id = ?", caller.Credential)
+}
 
 func (s *Store) caller(condition string, args ...any) (Caller, error) {
 	now := s.db.Now()

@@ -109,7 +109,7 @@ func Findings(series report.QualitySeries, notebook string, thresholds []api.Thr
 			}
 			findings = append(findings, api.Alert{
 				Kind: kind, Pipeline: series.Pipeline, Notebook: notebook, Dataset: series.Dataset, Rule: series.Rule.Name,
-				UpdateID: point.UpdateID, Message: message, At: point.At,
+				UpdateID: point.UpdateID, Message: message, At: point.End,
 			})
 		}
 		// A full refresh counts all of history at once, which says nothing about today.

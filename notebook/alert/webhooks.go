@@ -64,7 +64,9 @@ type delivery struct {
 // Deliver makes one attempt at each delivery that is due. Site is the server's address, for links.
 func (s *Store) Deliver(ctx context.Context, site string) error {
 	due, err := workspace.List(s.db.Querier,
-		func(d *delivery) []any { return []any{workspace.AsJSON(&d.alert), &d.alert.ID, &d.destination, &d.attempts} },
+		func(d *delivery) []any {
+			return []any{workspace.AsJSON(&d.alert), &d.alert.ID, &d.destination, &d.attempts}
+		},
 		`SELECT a.body, a.id, d.destination, d.attempts FROM deliveries d JOIN alerts a ON a.id = d.alert
 		WHERE d.next <= ? ORDER BY a.id`, s.db.Now())
 	// After one failure a destination waits for the next round, so that a dead one does not hold up the rest.

@@ -29,7 +29,9 @@ type Compute struct {
 }
 
 // ResultDir is the folder of a notebook's stored results.
-func (c *Compute) ResultDir(notebookID string) string { return filepath.Join(c.Home, "results", notebookID) }
+func (c *Compute) ResultDir(notebookID string) string {
+	return filepath.Join(c.Home, "results", notebookID)
+}
 
 // CheckPython refuses an account that may not write or run Python. Writing needs the right too, because a notebook's
 // Python runs whenever someone who has the right opens it.

@@ -18,8 +18,10 @@ func (s *Server) adminHandlers() map[string]handler {
 		"createGrant": s.changesRights(answers(func(_ *request, in api.Grant) (api.Grant, error) { return s.access.Grant(in) })),
 		"deleteGrant": s.changesRights(does(func(r *request) error { return s.access.Withdraw(r.Param("grant")) })),
 
-		"listSecrets":  gives(func(*request) ([]api.Secret, error) { return s.vault.Names() }),
-		"putSecret":    takes(func(r *request, in api.SecretValue) error { return s.vault.Put(r.Param("scope"), r.Param("key"), in.Value) }),
+		"listSecrets": gives(func(*request) ([]api.Secret, error) { return s.vault.Names() }),
+		"putSecret": takes(func(r *request, in api.SecretValue) error {
+			return s.vault.Put(r.Param("scope"), r.Param("key"), in.Value)
+		}),
 		"deleteSecret": does(func(r *request) error { return s.vault.Delete(r.Param("scope"), r.Param("key")) }),
 
 		"listAudit":  answers(func(_ *request, in api.AuditQuery) ([]api.AuditEntry, error) { return s.access.Audit(in) }),

@@ -8,7 +8,10 @@ import (
 	"tarn/kernel/wire"
 	"tarn/notebook/api"
 	"tarn/notebook/browse"
+	"tarn/notebook/refusal"
 )
+
+const maxPoints = 200_000
 
 func (s *Server) qualityHandlers() map[string]handler {
 	return map[string]handler{
@@ -23,7 +26,15 @@ func (s *Server) getQuality(r *request, query report.QualityQuery) ([]report.Qua
 	if err != nil {
 		return nil, err
 	}
-	return s.lake.Quality(r.ctx, policy, query)
+	all, err := s.lake.Quality(r.ctx, policy, query)
+	points := 0
+	for _, series := range all {
+		points += len(series.Points)
+	}
+	if points > maxPoints {
+		return nil, refusal.TooLarge.Because("That is %d points, and the limit is %d. Choose a shorter span or a larger bucket.", points, maxPoints)
+	}
+	return all, err
 }
 
 func (s *Server) getViolations(r *request, query api.ViolationQuery) (wire.Page, error) {

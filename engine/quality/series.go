@@ -1,0 +1,121 @@
+package quality
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tarn/engine/report"
+	"tarn/sparksql/diag"
+)
+
+// Series answers a query with the rules that visible accepts, grouped by pipeline and dataset.
+func (h *History) Series(ctx context.Context, query report.QualityQuery, visible func(pipeline, table string) bool) ([]report.QualitySeries, error) {
+	zone, err := time.LoadLocation(query.Zone)
+	if err != nil {
+		return nil, diag.Errorf(diag.Range{}, "INVALID_TIMEZONE", "%q is not a time zone.", query.Zone)
+	}
+	spans := map[string]span{"day": day, "hour": hour, "update": nil}
+	bounds, known := spans[cmp.Or(query.Bucket, "day")]
+	if !known {
+		return nil, diag.Errorf(diag.Range{}, "INVALID_PARAMETER_VALUE", "A bucket is day, hour or update, not %q.", query.Bucket)
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if err := h.catchUp(ctx); err != nil {
+		return nil, fmt.Errorf("read the expectation history: %w", err)
+	}
+	var all []report.QualitySeries
+	for _, rule := range h.ordered {
+		if query.Pipeline != "" && rule.Pipeline != query.Pipeline || !visible(rule.Pipeline, rule.Table) {
+			continue
+		}
+		series := rule.QualitySeries
+		if series.Points = points(within(rule.results, query.From, query.To), bounds, zone); len(series.Points) > 0 {
+			all = append(all, series)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b report.QualitySeries) int {
+		return cmp.Or(cmp.Compare(a.Pipeline, b.Pipeline), cmp.Compare(a.Dataset, b.Dataset))
+	})
+	return all, nil
+}
+
+// within relies on a pipeline's event times, which strictly increase.
+func within(results []result, from, to time.Time) []result {
+	find := func(at time.Time) int {
+		position, _ := slices.BinarySearchFunc(results, at.UnixMicro(), func(r result, at int64) int { return cmp.Compare(r.at, at) })
+		return position
+	}
+	if !to.IsZero() {
+		results = results[:find(to)]
+	}
+	return results[find(from):]
+}
+
+// span gives the bounds of the bucket that holds a local time.
+type span func(at time.Time) (start, end time.Time)
+
+func day(at time.Time) (start, end time.Time) { return midnight(at, 0), midnight(at, 1) }
+
+// midnight gives the start of a later day, even in a zone whose clocks skip that midnight.
+func midnight(at time.Time, days int) time.Time {
+	year, month, date := at.Date()
+	start := time.Date(year, month, date+days, 0, 0, 0, 0, at.Location())
+	if start.Hour() > 12 {
+		_, start = start.ZoneBounds()
+	}
+	return start
+}
+
+func hour(at time.Time) (start, end time.Time) {
+	start = at.Truncate(time.Minute).Add(-time.Duration(at.Minute()) * time.Minute)
+	return start, start.Add(time.Hour)
+}
+
+func points(results []result, bounds span, zone *time.Location) []report.QualityPoint {
+	var all []report.QualityPoint
+	for len(results) > 0 {
+		first := results[0]
+		start := time.UnixMicro(first.at)
+		// A continuous update goes on for days, so it gets a point for each hour of it.
+		end := start.Add(time.Hour)
+		if bounds != nil {
+			start, end = bounds(start.In(zone))
+		}
+		count, limit := 1, end.UnixMicro()
+		for count < len(results) && results[count].at < limit && (bounds != nil || results[count].update == first.update) {
+			count++
+		}
+		if bounds == nil {
+			end = time.UnixMicro(results[count-1].at + 1)
+		}
+		point := sum(results[:count])
+		point.At, point.End = start.UTC(), end.UTC()
+		all, results = append(all, point), results[count:]
+	}
+	return all
+}
+
+// sum leaves a full refresh's counts out of a bucket that has others, since it counts all of history again.
+func sum(results []result) (point report.QualityPoint) {
+	ordinary := slices.ContainsFunc(results, func(r result) bool { return !r.fullRefresh })
+	for _, r := range results {
+		point.FullRefresh = point.FullRefresh || r.fullRefresh
+		point.RuleChanged = point.RuleChanged || r.ruleChanged
+		point.QueryChanged = point.QueryChanged || r.queryChanged
+		if r.fullRefresh && ordinary {
+			continue
+		}
+		point.Passed += r.passed
+		point.Failed += r.failed
+		point.Written += r.written
+		point.UpdateID = r.update
+		if r.anomaly != "" {
+			point.Anomaly = r.anomaly
+		}
+	}
+	return point
+}

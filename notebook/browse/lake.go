@@ -1,0 +1,108 @@
+// Package browse reads the catalog, the event log and the expectation history for the page. It reads metadata alone,
+// so it needs no kernel. For anything that reads rows it composes SQL, which a kernel runs with the user's grants.
+package browse
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"tarn/engine/authz"
+	"tarn/engine/eventlog"
+	"tarn/engine/quality"
+	"tarn/engine/report"
+	"tarn/kernel/wire"
+	"tarn/lakehouse"
+	"tarn/lakehouse/objstore"
+	"tarn/notebook/refusal"
+	"tarn/sparksql/syntax"
+)
+
+const (
+	listedUpdates = 200
+	listedEvents  = 10_000
+)
+
+// Lake is a home's lake, as the server reads it.
+type Lake struct {
+	lake    *lakehouse.Lake
+	log     *eventlog.Log
+	history *quality.History
+}
+
+// Open opens the lake. A warehouse that cannot be used is reported here, before the server starts.
+func Open(ctx context.Context, setup wire.Setup, now func() time.Time) (*Lake, error) {
+	lake, err := lakehouse.Open(ctx, lakehouse.Options{Home: setup.Home, Warehouse: setup.Warehouse, S3: objstore.S3FromEnv(os.Getenv), Clock: now})
+	if err != nil {
+		return nil, err
+	}
+	if err := lake.DB().Migrate(ctx, "eventlog", eventlog.Migrations...); err != nil {
+		return nil, errors.Join(err, lake.Close())
+	}
+	return &Lake{lake: lake, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, "")}, nil
+}
+
+// Close closes the lake.
+func (l *Lake) Close() error { return l.lake.Close() }
+
+// LatestUpdates gives each pipeline's last update.
+func (l *Lake) LatestUpdates(ctx context.Context) ([]eventlog.Update, error) {
+	return l.log.Latest(ctx)
+}
+
+// LastUser tells whether a pipeline has ever run, and as whom it last did.
+func (l *Lake) LastUser(ctx context.Context, pipeline string) (user string, ran bool, err error) {
+	updates, err := l.log.Updates(ctx, pipeline, 1)
+	if len(updates) == 0 {
+		return "", false, err
+	}
+	return updates[0].User, true, nil
+}
+
+// Updates lists a pipeline's latest updates, newest first.
+func (l *Lake) Updates(ctx context.Context, pipeline string) ([]wire.PastUpdate, error) {
+	updates, err := l.log.Updates(ctx, pipeline, listedUpdates)
+	past := make([]wire.PastUpdate, len(updates))
+	for i, update := range updates {
+		past[i] = wire.PastUpdate{
+			ID: update.ID, State: update.State, Cause: update.Request.Cause, Started: update.Started,
+			FullRefresh: update.Request.FullRefreshAll || len(update.Request.FullRefresh) > 0,
+		}
+		if update.Summary != nil {
+			past[i].Seconds = update.Summary.Seconds
+		}
+	}
+	return past, err
+}
+
+// Events lists the latest events of one of a pipeline's updates, oldest first.
+func (l *Lake) Events(ctx context.Context, pipeline, updateID string) ([]wire.Event, error) {
+	update, err := l.log.Update(ctx, updateID)
+	if err != nil {
+		return nil, err
+	}
+	if update == nil || update.Pipeline != pipeline {
+		return nil, refusal.NotFound.Because("This notebook's pipeline has no such update.")
+	}
+	logged, err := l.log.Events(ctx, updateID)
+	var events []wire.Event
+	for _, e := range logged[max(0, len(logged)-listedEvents):] {
+		if e.Error != "" {
+			e.Message += " " + e.Error
+		}
+		events = append(events, wire.Event{At: e.At, Level: e.Level, Type: e.Type, Flow: e.Flow, Message: e.Message, Details: e.Details})
+	}
+	return events, err
+}
+
+// Quality gives the histories of the rules whose pipeline or table the user may read.
+func (l *Lake) Quality(ctx context.Context, rights authz.Authorizer, query report.QualityQuery) ([]report.QualitySeries, error) {
+	return l.history.Series(ctx, query, func(pipeline, table string) bool {
+		if rights.Allows(authz.Read, authz.Object{Kind: authz.Pipeline, Name: pipeline}) {
+			return true
+		}
+		name, err := syntax.ParseName(table)
+		return err == nil && len(name) == 3 && mayRead(rights, lakehouse.Name{Catalog: name[0], Schema: name[1], Table: name[2]})
+	})
+}

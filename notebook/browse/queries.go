@@ -1,0 +1,68 @@
+package browse
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tarn/kernel/wire"
+	"tarn/notebook/api"
+	"tarn/notebook/refusal"
+	"tarn/sparksql/syntax"
+)
+
+func quoteName(parts ...string) string {
+	quoted := make([]string, len(parts))
+	for i, part := range parts {
+		quoted[i] = syntax.QuoteIdentifier(part)
+	}
+	return strings.Join(quoted, ".")
+}
+
+func where(conditions []string) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+// ColumnsQuery gives a view's columns and no rows.
+func ColumnsQuery(name wire.TableName) string {
+	return "SELECT * FROM " + quoteName(name.Catalog, name.Schema, name.Name) + " LIMIT 0"
+}
+
+// KeyHistoryQuery gives the events that a CDC target has had for one key.
+func KeyHistoryQuery(name wire.TableName, key map[string]*string) string {
+	var conditions []string
+	for _, column := range slices.Sorted(maps.Keys(key)) {
+		if key[column] == nil {
+			conditions = append(conditions, quoteName(column)+" IS NULL")
+		} else {
+			conditions = append(conditions, quoteName(column)+" = "+syntax.QuoteString(*key[column]))
+		}
+	}
+	return "SELECT * FROM cdc_history(TABLE(" + quoteName(name.Catalog, name.Schema, name.Name) + "))" + where(conditions)
+}
+
+// ViolationsQuery gives the rows that broke a rule, the latest first.
+func ViolationsQuery(query api.ViolationQuery) (string, error) {
+	name, err := syntax.ParseName(query.Table)
+	if err != nil {
+		return "", refusal.Invalid.Because("%q is not a table's name.", query.Table)
+	}
+	var conditions []string
+	if query.Rule != "" {
+		conditions = append(conditions, "array_contains(_rules, "+syntax.QuoteString(query.Rule)+")")
+	}
+	if query.UpdateID != "" {
+		conditions = append(conditions, "_update_id = "+syntax.QuoteString(query.UpdateID))
+	}
+	if !query.From.IsZero() {
+		conditions = append(conditions, fmt.Sprintf("_at >= timestamp_micros(%dL)", query.From.UnixMicro()))
+	}
+	if !query.To.IsZero() {
+		conditions = append(conditions, fmt.Sprintf("_at < timestamp_micros(%dL)", query.To.UnixMicro()))
+	}
+	return "SELECT * FROM violations(TABLE(" + quoteName(name...) + "))" + where(conditions) + " ORDER BY _at DESC", nil
+}

@@ -1,0 +1,98 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"tarn/engine/authz"
+	"tarn/engine/tables"
+	"tarn/kernel/wire"
+	"tarn/lakehouse"
+	"tarn/notebook/refusal"
+)
+
+const listedSnapshots = 100
+
+func mayRead(rights authz.Authorizer, name lakehouse.Name) bool {
+	name = name.Folded()
+	return rights.Allows(authz.Read, authz.Object{Kind: authz.Table, Catalog: name.Catalog, Schema: name.Schema, Name: name.Table})
+}
+
+// Tables lists the tables and views that the user may read, by name.
+func (l *Lake) Tables(ctx context.Context, rights authz.Authorizer) ([]wire.TableName, error) {
+	entries, tablesErr := l.lake.Tables(ctx, lakehouse.Name{})
+	views, viewsErr := l.lake.Objects(ctx, lakehouse.View, lakehouse.Name{})
+	var names []wire.TableName
+	add := func(name lakehouse.Name) {
+		if name.Part == "" && mayRead(rights, name) {
+			names = append(names, wire.TableName{Catalog: name.Catalog, Schema: name.Schema, Name: name.Table})
+		}
+	}
+	for _, entry := range entries {
+		add(entry.Name)
+	}
+	for _, view := range views {
+		add(view.Name)
+	}
+	slices.SortFunc(names, func(a, b wire.TableName) int {
+		return cmp.Or(cmp.Compare(a.Catalog, b.Catalog), cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
+	})
+	return names, errors.Join(tablesErr, viewsErr)
+}
+
+// Table describes a table. A view comes without columns.
+func (l *Lake) Table(ctx context.Context, rights authz.Authorizer, wanted wire.TableName) (wire.Table, error) {
+	name := lakehouse.Name{Catalog: wanted.Catalog, Schema: wanted.Schema, Table: wanted.Name}
+	if !mayRead(rights, name) {
+		return wire.Table{}, refusal.Forbidden.Because("You may not read %s. An administrator can grant it.", name)
+	}
+	table, err := tables.Store{Lake: l.lake}.Find(ctx, name)
+	if err != nil {
+		return wire.Table{}, err
+	}
+	if table == nil {
+		view, err := l.lake.Object(ctx, lakehouse.View, name)
+		if errors.Is(err, lakehouse.ErrNotFound) {
+			err = refusal.NotFound.Because("There is no table or view %s.", name)
+		}
+		return wire.Table{TableName: wanted, Kind: "VIEW", Comment: view.Comment, Pipeline: view.Owner}, err
+	}
+	described := wire.Table{
+		TableName: wanted, Kind: cmp.Or(table.Kind, "TABLE"), Comment: table.Comment, Pipeline: table.Owner, Properties: table.Properties,
+	}
+	for _, column := range table.Columns {
+		described.Columns = append(described.Columns, wire.TableColumn{Name: column.Name, Type: column.Type.String(), Comment: column.Comment})
+	}
+	versions, err := table.History(ctx, listedSnapshots)
+	described.Snapshots = snapshots(versions)
+	return described, err
+}
+
+// snapshots passes over the versions that changed no rows, which share the snapshot before them.
+func snapshots(versions []lakehouse.Version) []wire.Snapshot {
+	var list []wire.Snapshot
+	for _, version := range versions {
+		snapshot := version.Snapshot()
+		if snapshot == nil {
+			continue
+		}
+		count := func(name string) int64 {
+			// A count that is left out is zero.
+			number, _ := strconv.ParseInt(snapshot.Summary[name], 10, 64)
+			return number
+		}
+		listed := wire.Snapshot{
+			ID: strconv.FormatInt(snapshot.ID, 10), At: time.UnixMilli(snapshot.TimestampMs).UTC(), Operation: version.Operation,
+			AddedRows: count("added-records"), TotalRows: count("total-records") - count("total-position-deletes"),
+		}
+		if last := len(list) - 1; last >= 0 && list[last].ID == listed.ID {
+			list = list[:last]
+		}
+		list = append(list, listed)
+	}
+	return list
+}
