@@ -104,7 +104,7 @@ func (r *Result) Page(order []int, offset, limit int) wire.Page {
 		}
 		cells := make([]any, len(r.Schema))
 		for column, field := range r.Schema {
-			cells[column] = ForBrowser(value.JSON(r.at(row, column), field.Type, r.zone))
+			cells[column] = ForBrowser(json.RawMessage(value.JSON(r.at(row, column), field.Type, r.zone)))
 		}
 		page.Rows = append(page.Rows, cells)
 	}
