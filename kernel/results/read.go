@@ -49,8 +49,9 @@ func Open(ctx context.Context, path string) (*Result, error) {
 	if err := json.Unmarshal([]byte(*described), &result.header); err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	if result.zone, err = calendar.LoadZone(result.Zone); err != nil {
-		return nil, err
+	var known bool
+	if result.zone, known = calendar.LoadZone(result.Zone); !known {
+		return nil, fmt.Errorf("read %s: %q is not a time zone", path, result.Zone)
 	}
 	result.batch, err = readBatch(ctx, stored)
 	return result, err
