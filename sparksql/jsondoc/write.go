@@ -1,0 +1,112 @@
+package jsondoc
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// Double returns a number's value.
+func (n Node) Double() float64 {
+	// A number too large is an infinity, which is what comes with the error.
+	f, _ := strconv.ParseFloat(n.Text, 64)
+	return f
+}
+
+// Floating makes the node of a float or a double. NaN and the infinities are strings.
+func Floating(v value.Value, t types.Type) Node {
+	node := Node{Kind: Fraction, Text: value.Format(v, t, nil)}
+	if f := node.Double(); math.IsNaN(f) || math.IsInf(f, 0) {
+		node.Kind = String
+	}
+	return node
+}
+
+// Respelled returns the value with its numbers as Java writes them after reading: 1.50 is 1.5 and 1e2 is 100.0.
+func (n Node) Respelled() Node {
+	switch n.Kind {
+	case Integer:
+		if strings.HasPrefix(strings.TrimPrefix(n.Text, "-"), "0") {
+			whole, _ := new(big.Int).SetString(n.Text, 10)
+			n.Text = whole.String()
+		}
+	case Fraction:
+		double := Floating(n.Double(), types.Double)
+		n.Kind, n.Text = double.Kind, double.Text
+	case Array, Object:
+		items := make([]Node, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = item.Respelled()
+		}
+		n.Items = items
+	}
+	return n
+}
+
+// Plain is a string's characters, or else the respelled JSON text.
+func (n Node) Plain() string {
+	if n.Kind == String {
+		return n.Text
+	}
+	return n.Respelled().JSON()
+}
+
+// JSON writes the value with no spaces.
+func (n Node) JSON() string { return string(n.appendTo(nil, false, "")) }
+
+// Pretty writes the value with a line for each field.
+func (n Node) Pretty() string { return string(n.appendTo(nil, true, "\n")) }
+
+func (n Node) appendTo(out []byte, pretty bool, newline string) []byte {
+	switch n.Kind {
+	case Null:
+		return append(out, "null"...)
+	case String:
+		return appendQuoted(out, n.Text)
+	case Array, Object:
+	default:
+		return append(out, n.Text...)
+	}
+	brackets, colon, before, after := "[]", ":", "", ""
+	if n.Kind == Object {
+		brackets = "{}"
+	}
+	if pretty {
+		colon, before, after = " : ", " ", " "
+		if n.Kind == Object && len(n.Items) > 0 {
+			before, after = newline+"  ", newline
+			newline = before
+		}
+	}
+	out = append(out, brackets[0])
+	for i, item := range n.Items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, before...)
+		if n.Kind == Object {
+			out = append(appendQuoted(out, item.Key), colon...)
+		}
+		out = item.appendTo(out, pretty, newline)
+	}
+	return append(append(out, after...), brackets[1])
+}
+
+func appendQuoted(out []byte, text string) []byte {
+	out = append(out, '"')
+	for _, char := range []byte(text) {
+		if char >= ' ' && char != '"' && char != '\\' {
+			out = append(out, char)
+		} else if i := strings.IndexByte("\b\f\n\r\t\"\\", char); i >= 0 {
+			out = append(out, '\\', `bfnrt"\`[i])
+		} else {
+			out = fmt.Appendf(out, `\u%04X`, char)
+		}
+	}
+	return append(out, '"')
+}
