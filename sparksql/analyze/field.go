@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions/documents"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
@@ -81,7 +82,7 @@ func (r *resolver) index(node *syntax.Index, s site) typed {
 
 func (r *resolver) jsonPath(node *syntax.JSONPath, s site) typed {
 	parent := r.expr(node.Expr, s)
-	result := r.bind(node, plan.Call{Name: "json_path", At: node.At}, []typed{parent, r.literal(text("$").(*plan.Literal))})
+	result := r.bind(node, plan.Call{Name: "json_path", At: node.At}, []typed{parent, r.literal(text(documents.Path(node.Steps)).(*plan.Literal))})
 	result.name = parent.name
 	for _, step := range node.Steps {
 		if step.Kind == syntax.StepField || step.Kind == syntax.StepExactField {

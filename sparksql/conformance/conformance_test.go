@@ -137,7 +137,7 @@ func newSession(t *testing.T) *session {
 	}
 	for _, statement := range statements {
 		view := statement.(*syntax.CreateView)
-		if s.views[view.Name[0]], err = (analyze.Analyzer{}).Query(t.Context(), view.Query); err != nil {
+		if s.views[view.Name.Name[0]], err = (analyze.Analyzer{}).Query(t.Context(), view.Query); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -155,14 +155,12 @@ func (s *session) run(ctx context.Context, c recorded) (got answer, printed stri
 		Legacy: c.Conf["spark.sql.ansi.enabled"] == "false", Conf: c.Conf, Catalog: "spark_catalog", Schema: "default",
 		Now: time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC),
 	}}
-	if query.Settings.Zone, err = calendar.LoadZone(cmp.Or(c.Conf["spark.sql.session.timeZone"], "UTC")); err != nil {
-		return got, "", err
-	}
+	query.Settings.Zone, _ = calendar.LoadZone(cmp.Or(c.Conf["spark.sql.session.timeZone"], "UTC"))
 	if query.Plan, err = (analyze.Analyzer{Catalog: s.views, Settings: query.Settings}).SQL(ctx, c.SQL); err != nil {
 		return got, "", err
 	}
 	if *showSQL {
-		printed, _ = duck.SQL(query)
+		printed, _ = duck.SQL(ctx, query)
 		printed = "\n" + printed
 	}
 	got, err = s.answer(ctx, query)

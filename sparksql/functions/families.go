@@ -5,6 +5,7 @@ import (
 	"tarn/sparksql/functions/casts"
 	"tarn/sparksql/functions/collections"
 	"tarn/sparksql/functions/conditional"
+	"tarn/sparksql/functions/documents"
 	"tarn/sparksql/functions/hashes"
 	"tarn/sparksql/functions/operators"
 	"tarn/sparksql/functions/patterns"
@@ -25,6 +26,7 @@ func Families() []Family {
 		{"Arrays", collections.Arrays()},
 		{"Maps and structs", collections.Maps()},
 		{"Higher-order functions", collections.Lambdas()},
+		{"JSON, variants, CSV and XML", documents.Entries()},
 		{"Hashes and ciphers", hashes.Entries()},
 	}
 }

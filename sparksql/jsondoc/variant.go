@@ -100,6 +100,20 @@ func ReadVariant(text string) (Node, error) {
 	return node, nil
 }
 
+// CastVariant is what value.Caster needs as its Variants.
+func CastVariant(caster value.Caster, v value.Value, from, to types.Type) (value.Value, error) {
+	if from.Kind != types.KindVariant {
+		node, err := VariantOf(v, from, caster.Zone)
+		return node.JSON(), err
+	}
+	node, err := ReadVariant(v.(string))
+	if err != nil {
+		return nil, err
+	}
+	caster.Try = caster.Try || caster.Legacy
+	return node.Cast(caster, to)
+}
+
 // Cast converts a variant to a type. With the caster's Try, each part that does not fit is NULL.
 func (n Node) Cast(caster value.Caster, to types.Type) (value.Value, error) {
 	switch {

@@ -17,14 +17,13 @@ type Caster struct {
 	// Now gives the day to a timestamp that is written as a time alone.
 	Now         time.Time
 	Legacy, Try bool
+	// Variants casts to and from VARIANT, which needs JSON, and so a package above this one.
+	Variants func(c Caster, v Value, from, to types.Type) (Value, error)
 }
 
-// Converts reports whether Caster knows the pair of types. It leaves out variants, which are JSON's business.
+// Converts reports whether Caster knows the pair of types.
 func Converts(from, to types.Type) bool {
-	if from.Kind == types.KindString && to.Kind == types.KindCalendarInterval {
-		return false
-	}
-	return from.Equal(to) || from.Kind == types.KindNull || !from.Contains(types.KindVariant) && !to.Contains(types.KindVariant)
+	return from.Kind != types.KindString || to.Kind != types.KindCalendarInterval
 }
 
 // Cast converts a value between types that types.CanCast allows.
@@ -42,9 +41,11 @@ func (c Caster) Cast(v Value, from, to types.Type) (Value, error) {
 
 func (c Caster) convert(v Value, from, to types.Type) (Value, error) {
 	switch {
+	case from.Kind == types.KindVariant || to.Kind == types.KindVariant:
+		return c.Variants(c, v, from, to)
 	case to.Kind == types.KindString:
 		if d, ok := v.(Decimal); ok && c.Legacy {
-			return d.scientific(), nil
+			return d.Scientific(), nil
 		}
 		return Format(v, from, c.Zone), nil
 	case from.Kind == types.KindString:

@@ -144,8 +144,8 @@ func (c Caster) fromFloat(f float64, from, to types.Type) (Value, error) {
 	return nil, c.overflow(f, from, to)
 }
 
-// scientific writes the number as Java's BigDecimal.toString does.
-func (d Decimal) scientific() string {
+// Scientific writes the number as Java's BigDecimal.toString does.
+func (d Decimal) Scientific() string {
 	digits, negative := strings.CutPrefix(d.Unscaled.String(), "-")
 	exponent := len(digits) - 1 - d.Scale
 	if exponent >= -6 {

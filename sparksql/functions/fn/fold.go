@@ -3,6 +3,7 @@ package fn
 import (
 	"slices"
 
+	"tarn/sparksql/jsondoc"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/value"
 )
@@ -64,7 +65,7 @@ func evaluate(settings plan.Settings, e plan.Expr) (value.Value, error) {
 
 // Caster returns the Go form of a cast.
 func Caster(settings plan.Settings, mode plan.CastMode) value.Caster {
-	return value.Caster{Zone: settings.Location(), Now: settings.Now, Legacy: mode == plan.CastLegacy, Try: mode == plan.CastTry}
+	return value.Caster{Variants: jsondoc.CastVariant, Zone: settings.Location(), Now: settings.Now, Legacy: mode == plan.CastLegacy, Try: mode == plan.CastTry}
 }
 
 func (c *Call) eval(args []value.Value) (value.Value, error) {

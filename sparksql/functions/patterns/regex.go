@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"unicode/utf16"
 
 	"tarn/sparksql/functions/fn"
@@ -41,29 +39,13 @@ func regexEntries() []fn.Entry {
 	}
 }
 
-// mostCached bounds the patterns kept compiled, since a column may hold any number.
-const mostCached = 1000
-
-var (
-	cache  sync.Map
-	cached atomic.Int32
-)
-
-func compile(pattern string) (*javaregex.Regex, error) {
-	if known, ok := cache.Load(pattern); ok {
-		return known.(*javaregex.Regex), nil
-	}
+var regexes = fn.Memo[*javaregex.Regex]{Make: func(pattern string) (*javaregex.Regex, error) {
 	regex, err := javaregex.Compile(pattern)
 	if err != nil {
 		return nil, badPattern(pattern, err)
 	}
-	if cached.Add(1) > mostCached {
-		cache.Clear()
-		cached.Store(0)
-	}
-	cache.Store(pattern, regex)
 	return regex, nil
-}
+}}
 
 func badPattern(pattern string, cause error) error {
 	return fn.Fail("INVALID_PARAMETER_VALUE.PATTERN", "The regular expression '%s' cannot be used: %v.", pattern, cause)
@@ -79,7 +61,7 @@ type search struct {
 
 func withRegex(compute func(s *search) value.Value) fn.Eval {
 	return func(_ *fn.Call, args []value.Value) (value.Value, error) {
-		regex, err := compile(args[1].(string))
+		regex, err := regexes.Get(args[1].(string))
 		if err != nil {
 			return nil, err
 		}
@@ -170,7 +152,7 @@ func Split(text, pattern string, limit int) ([]string, error) {
 		}
 		return strings.SplitN(text, "", limit), nil
 	}
-	regex, err := compile(pattern)
+	regex, err := regexes.Get(pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -188,7 +170,7 @@ const plainText = "strlen($1) = length($1) AND NOT contains($1, chr(10)) AND NOT
 func native(template func(p *fn.Printing, regex *javaregex.Regex) string) func(*fn.Printing) string {
 	return func(p *fn.Printing) string {
 		pattern, constant := p.Text(1)
-		regex, err := compile(pattern)
+		regex, err := regexes.Get(pattern)
 		if !constant || err != nil || regex.RE2 == "" {
 			return p.Expand("$go")
 		}

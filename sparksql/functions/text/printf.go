@@ -140,7 +140,7 @@ func (s specifier) integer(n int64, t types.Type) string {
 		digits, negative := strings.CutPrefix(strconv.FormatInt(n, 10), "-")
 		return s.number(negative, digits, "")
 	}
-	bits := cmp.Or(map[types.Kind]int{types.KindByte: 8, types.KindShort: 16, types.KindInt: 32}[t.Kind], 64)
+	bits := value.Bits(t)
 	base, prefix := 16, "0x"
 	if s.conversion == "o" {
 		base, prefix = 8, "0"

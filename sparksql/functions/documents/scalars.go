@@ -1,0 +1,104 @@
+package documents
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+var (
+	zoneSuffix = regexp.MustCompile(`:\d\d(?:\.\d*)?\s*[-+A-Z]`)
+	javaDouble = regexp.MustCompile(`^\s*[-+]?(?:NaN|Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?[dDfF]?)\s*$|^-?Inf$`)
+)
+
+// parse reads a field's text as a value of a type that is not nested. It gives nil if the text is not one.
+func (o *options) parse(text string, t types.Type) value.Value {
+	switch {
+	case t.Kind == types.KindString:
+		return text
+	case t.Kind == types.KindBinary:
+		return []byte(text)
+	case t.Kind == types.KindBoolean:
+		if word := strings.ToLower(text); word == "true" || word == "false" {
+			return word == "true"
+		}
+		return nil
+	case t.IsIntegral():
+		if n, err := strconv.ParseInt(text, 10, value.Bits(t)); err == nil {
+			return n
+		}
+		return nil
+	case t.IsFloating() && !javaDouble.MatchString(text):
+		return nil
+	case t.Kind == types.KindDecimal:
+		if text = strings.ReplaceAll(text, ",", ""); text != strings.TrimSpace(text) {
+			return nil
+		}
+	case o.patterns[t.Kind] != nil:
+		return o.parseByPattern(text, t)
+	case t.Kind == types.KindTimestampNTZ && zoneSuffix.MatchString(text):
+		return nil
+	}
+	return o.cast(text, types.String, t)
+}
+
+func (o *options) cast(v value.Value, from, to types.Type) value.Value {
+	v, _ = value.Caster{Zone: o.zone, Try: true}.Cast(v, from, to)
+	return v
+}
+
+// zoneOf gives the zone in which values of a date or time type are read and written.
+func (o *options) zoneOf(t types.Type) *time.Location {
+	if t.Kind == types.KindTimestamp {
+		return o.zone
+	}
+	return time.UTC
+}
+
+func (o *options) parseByPattern(text string, t types.Type) value.Value {
+	return o.cast(text, types.String, t)
+}
+
+// format writes a value that is not nested as the text of a field.
+func (o *options) format(v value.Value, t types.Type) string {
+	switch v := v.(type) {
+	case value.Date:
+		return value.Format(v, t, o.zone)
+	case value.Timestamp:
+		return time.UnixMicro(int64(v)).In(o.zoneOf(t)).Format("2006-01-02T15:04:05.000" + map[types.Kind]string{types.KindTimestamp: "Z07:00"}[t.Kind])
+	case value.Decimal:
+		return v.Scientific()
+	case []byte:
+		return base64.StdEncoding.EncodeToString(v)
+	default:
+		return value.Format(v, t, o.zone)
+	}
+}
+
+// guess gives the narrowest type for the text of a CSV or XML field, given the type for a whole number.
+func (o *options) guess(text string, wholes ...types.Type) types.Type {
+	if text == o.text("nullValue", "") {
+		return types.Null
+	}
+	candidates := wholes
+	if exact, ok := value.ParseDecimal(text); ok && exact.Fits(types.MaxPrecision) && !strings.ContainsAny(text, ".eE") {
+		candidates = append(candidates, types.Decimal(len(strings.TrimLeft(text, "+-0")), 0))
+	}
+	candidates = append(candidates, types.Double)
+	if isoDate.MatchString(text) || o.patterns[types.KindDate] != nil {
+		candidates = append(candidates, types.Date)
+	}
+	for _, t := range append(candidates, types.Timestamp, types.Boolean) {
+		if o.parse(text, t) != nil {
+			return t
+		}
+	}
+	return types.String
+}
+
+var isoDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d$`)
