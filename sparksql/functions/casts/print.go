@@ -34,6 +34,8 @@ type cast struct {
 
 func (c cast) template() string {
 	switch from, to := c.from, c.to; {
+	case from.Kind == types.KindVariant || to.Kind == types.KindVariant:
+		return c.inGo()
 	case to.Kind == types.KindString:
 		return c.toString()
 	case from.Kind == types.KindString:
