@@ -1,0 +1,98 @@
+package streaming
+
+import (
+	"slices"
+
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// asDistinct gives DISTINCT, dropDuplicates and UNION as one kind of node, with its keys spelled out.
+func asDistinct(operator plan.Relation) *plan.Distinct {
+	var distinct plan.Distinct
+	switch operator := operator.(type) {
+	case *plan.SetOp:
+		union := *operator
+		union.All = true
+		distinct.Input = &union
+	case *plan.Distinct:
+		distinct = *operator
+	}
+	if distinct.On == nil {
+		distinct.On = distinct.Input.Output()
+	}
+	return &distinct
+}
+
+// forgettingBy gives the column by whose time a key is forgotten, or nil when keys are kept for ever.
+func (s *Shape) forgettingBy(distinct *plan.Distinct) *plan.Column {
+	candidates := distinct.On
+	if distinct.WithinWatermark {
+		candidates = distinct.Output()
+	}
+	if at := s.eventTime(candidates); at >= 0 {
+		return candidates[at]
+	}
+	return nil
+}
+
+// remembered is what the state keeps of rows: their keys, and then their event time if keys are forgotten.
+func (s *Shape) remembered(distinct *plan.Distinct, rows plan.Relation) plan.Relation {
+	items := numbered("key", distinct.On)
+	if eventTime := s.forgettingBy(distinct); eventTime != nil {
+		items = append(items, plan.Assign("time", eventTime))
+	}
+	return &plan.Project{Input: rows, Items: items}
+}
+
+// deduplicate gives the first row of each key that the state does not have.
+func (s *step) deduplicate(distinct *plan.Distinct, kept *state) plan.Relation {
+	rows, columns := distinct.Input, distinct.Output()
+	if at := s.shape.eventTime(columns); at >= 0 {
+		rows = s.dropLate(rows, columns[at])
+	}
+	seen := kept.rows()
+	var same plan.Expr = &plan.Literal{Value: true, T: types.Boolean}
+	for i, key := range distinct.On {
+		same = s.call("and", same, s.call("<=>", key, seen.Output()[i]))
+	}
+	fresh := s.evaluate(&plan.Join{Kind: plan.AntiJoin, Left: s.firstOfEach(rows, distinct.On), Right: seen, Condition: same})
+	eventTime := s.shape.forgettingBy(distinct)
+	if eventTime == nil {
+		kept.add(s.shape.remembered(distinct, fresh))
+		return fresh
+	}
+	forgetUpTo := s.after
+	if distinct.WithinWatermark && forgetUpTo != noWatermark {
+		forgetUpTo -= s.shape.delays[eventTime.ID]
+	}
+	all := unionAll(kept.rows(), s.shape.remembered(distinct, fresh))
+	kept.replace(&plan.Filter{Input: all, Condition: s.call("not", s.passed(all.Output()[len(distinct.On)], forgetUpTo))})
+	return fresh
+}
+
+// firstOfEach keeps the row that came first, so that the choice does not depend on where a batch ends.
+func (s *step) firstOfEach(rows plan.Relation, keys []*plan.Column) plan.Relation {
+	columns := rows.Output()
+	if !slices.ContainsFunc(columns, func(column *plan.Column) bool {
+		return !slices.ContainsFunc(keys, func(key *plan.Column) bool { return key.ID == column.ID })
+	}) {
+		return &plan.Distinct{Input: rows}
+	}
+	staged := s.stage(rows)
+	place := plan.Fresh(staged.Columns[len(columns):])
+	rank := &plan.Window{}
+	rank.Call, _ = s.call("row_number").(*plan.Call)
+	if s.err != nil {
+		return rows
+	}
+	for _, key := range keys {
+		rank.PartitionBy = append(rank.PartitionBy, key)
+	}
+	for _, column := range place {
+		rank.OrderBy = append(rank.OrderBy, plan.SortKey{Expr: column})
+	}
+	number := plan.Assign("number", rank)
+	ranked := &plan.Project{Input: under(staged, slices.Concat(columns, place)), Items: append(plan.Keep(columns...), number)}
+	return &plan.Project{Input: &plan.Filter{Input: ranked, Condition: s.call("=", number.Column, one)}, Items: plan.Keep(columns...)}
+}

@@ -1,0 +1,212 @@
+// Package streaming runs the flows whose output for a batch depends on earlier batches: aggregates and deduplication.
+//
+// Analyze says what kind of stream a query is, and refuses those that cannot run. Step replaces each stateful operator
+// with a plan over the batch and the operator's state. State lives in hidden tables of the flow's target, and changes
+// in the flow's own transaction, so it is exactly as far along as the checkpoint.
+package streaming
+
+import (
+	"slices"
+
+	"tarn/engine/tables"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+)
+
+// Shape is what a streaming query needs.
+type Shape struct {
+	// Complete is set when each batch gives the whole result, which replaces the target's rows.
+	Complete bool
+
+	settings plan.Settings
+	// operators and watermarks stand after those that feed them.
+	operators  []plan.Relation
+	watermarks []*plan.Watermark
+	flows      map[plan.Relation]flow
+	// delays has the columns that tell event time, with their watermarks' delays in microseconds.
+	delays map[plan.ColumnID]int64
+	// signatures describes each operator's state.
+	signatures []string
+}
+
+// flow is how a relation's rows change from batch to batch.
+type flow int
+
+const (
+	static flow = iota
+	appending
+	replacing
+)
+
+// Analyze refuses a query that cannot run as a stream.
+func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
+	s := &Shape{settings: settings, flows: map[plan.Relation]flow{}, delays: map[plan.ColumnID]int64{}}
+	result, err := s.visit(query)
+	if err != nil {
+		return nil, err
+	}
+	s.Complete = result == replacing
+	if len(s.operators) == 0 {
+		return s, nil
+	}
+	origins := traceOrigins(query)
+	for _, operator := range s.operators {
+		kept, err := s.keptBy(operator)
+		if err == nil {
+			err = tables.Definition{Columns: kept}.Check()
+		}
+		if err != nil {
+			return nil, refuse("keeping the state of this stream (" + err.Error() + ")")
+		}
+		s.signatures = append(s.signatures, s.signature(operator, kept, origins))
+	}
+	return s, nil
+}
+
+func refuse(what string) error {
+	return diag.Unsupported(diag.Range{}, "%s", what).WithHint("A materialized view over the same tables can do it.")
+}
+
+func (s *Shape) visit(r plan.Relation) (result flow, err error) {
+	if known, ok := s.flows[r]; ok {
+		return known, nil
+	}
+	for _, subquery := range plan.Subqueries(r) {
+		if plan.IsStreaming(subquery.Plan) {
+			return static, refuse("a stream inside a subquery")
+		}
+	}
+	if window, ok := r.(*plan.TimeWindow); ok && window.Session && plan.IsStreaming(r) {
+		return static, refuse("session_window on a stream")
+	}
+	var inputs []flow
+	for _, input := range plan.Inputs(r) {
+		of, err := s.visit(input)
+		if err != nil {
+			return static, err
+		}
+		inputs, result = append(inputs, of), max(result, of)
+	}
+	switch scan, isScan := r.(*plan.Scan); {
+	case isScan && scan.Streaming:
+		result = appending
+	case result == replacing && slices.Contains(inputs, appending):
+		err = refuse("combining a stream with an aggregate that has no watermark")
+	case result == appending:
+		s.traceEventTime(r)
+		result, err = s.overStream(r, inputs)
+	}
+	s.flows[r] = result
+	return result, err
+}
+
+// overStream judges a node with an input that appends.
+func (s *Shape) overStream(r plan.Relation, inputs []flow) (flow, error) {
+	switch r := r.(type) {
+	case *plan.Named, *plan.Filter, *plan.Generate, *plan.Sample, *plan.TimeWindow:
+	case *plan.Watermark:
+		s.watermarks = append(s.watermarks, r)
+	case *plan.Project:
+		if slices.ContainsFunc(plan.Exprs(r), hasWindowFunction) {
+			return static, refuse("a window function over a stream")
+		}
+	case *plan.Join:
+		return appending, checkJoin(r.Kind, inputs[0] == appending, inputs[1] == appending)
+	case *plan.SetOp:
+		if r.Kind != plan.Union || slices.Contains(inputs, static) {
+			return static, refuse("a set operation on a stream, other than a union of streams")
+		}
+		if !r.All {
+			s.operators = append(s.operators, r)
+		}
+	case *plan.Distinct:
+		if s.operators = append(s.operators, r); r.WithinWatermark && s.eventTime(r.Output()) < 0 {
+			return static, diag.Errorf(diag.Range{}, "UNSUPPORTED_OPERATION", "dropDuplicatesWithinWatermark needs a watermark.").
+				WithHint("Call withWatermark first, and keep its column.")
+		}
+	case *plan.Aggregate:
+		if s.operators = append(s.operators, r); s.closingKey(r) < 0 {
+			return replacing, nil
+		}
+	case *plan.Sort, *plan.Limit:
+		return static, refuse("ORDER BY or LIMIT on a stream, other than after an aggregate without a watermark")
+	default:
+		return static, refuse("a recursive query over a stream")
+	}
+	return appending, nil
+}
+
+func hasWindowFunction(e plan.Expr) bool {
+	return plan.Contains(e, func(e plan.Expr) bool {
+		_, ok := e.(*plan.Window)
+		return ok
+	})
+}
+
+func checkJoin(kind plan.JoinKind, left, right bool) error {
+	switch {
+	case left && right:
+		return refuse("a join of two streams")
+	case kind == plan.InnerJoin, left && kind != plan.RightJoin && kind != plan.FullJoin, right && kind == plan.RightJoin:
+		return nil
+	}
+	return refuse("a join that keeps the static rows that a stream has not matched")
+}
+
+// traceEventTime marks the columns of a node that carry a watermarked column unchanged, or a window over one.
+func (s *Shape) traceEventTime(r plan.Relation) {
+	carry := func(to *plan.Column, from plan.Expr) {
+		if column, ok := from.(*plan.Column); ok {
+			if delay, marked := s.delays[column.ID]; marked {
+				s.delays[to.ID] = delay
+			}
+		}
+	}
+	switch r := r.(type) {
+	case *plan.Watermark:
+		for _, earlier := range r.Output() {
+			delete(s.delays, earlier.ID)
+		}
+		s.delays[r.Column.ID] = r.Delay.Microseconds()
+	case *plan.TimeWindow:
+		carry(r.Window, r.Time)
+	default:
+		eachOrigin(r, carry)
+	}
+}
+
+// eventTime gives the position of the column that tells event time, a window before a timestamp, or -1.
+func (s *Shape) eventTime(columns []*plan.Column) int {
+	found := -1
+	for i, column := range columns {
+		if _, marked := s.delays[column.ID]; marked && (found < 0 || column.T.IsNested() && !columns[found].T.IsNested()) {
+			found = i
+		}
+	}
+	return found
+}
+
+// closingKey gives the position of the key by which a watermark closes an aggregate's groups, or -1.
+func (s *Shape) closingKey(aggregate *plan.Aggregate) int {
+	key := s.eventTime(plan.Assigned(aggregate.Keys))
+	if slices.ContainsFunc(aggregate.Sets, func(set []int) bool { return !slices.Contains(set, key) }) {
+		return -1
+	}
+	return key
+}
+
+// Changed says why the stored state of a flow that has already run does not fit the query, or nothing when it does.
+func (s *Shape) Changed(stored []byte) string {
+	was, err := decodeProgress(stored)
+	switch {
+	case err != nil:
+		return err.Error()
+	case slices.Equal(was.Operators, s.signatures):
+		return ""
+	case len(s.signatures) == 0:
+		return "its query no longer aggregates or deduplicates"
+	case len(was.Operators) == 0:
+		return "its query now aggregates or deduplicates, and has no state for the rows already read"
+	}
+	return "the keys, windows or aggregates of its query changed, so the stored state no longer fits"
+}

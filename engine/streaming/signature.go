@@ -1,0 +1,106 @@
+package streaming
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// eachOrigin visits the columns that a node defines, with what they are made from.
+func eachOrigin(r plan.Relation, visit func(column *plan.Column, from plan.Expr)) {
+	var items []plan.Assignment
+	switch r := r.(type) {
+	case *plan.Project:
+		items = r.Items
+	case *plan.Aggregate:
+		items = append(append(items, r.Keys...), r.Aggregates...)
+	case *plan.Generate:
+		for _, column := range r.Columns {
+			visit(column, r.Array)
+		}
+	case *plan.Named, *plan.SetOp:
+		from := plan.Inputs(r)[0].Output()
+		for i, column := range r.Output() {
+			visit(column, from[i])
+		}
+	}
+	for _, item := range items {
+		if same, ok := item.Expr.(*plan.Column); !ok || same.ID != item.Column.ID {
+			visit(item.Column, item.Expr)
+		}
+	}
+}
+
+// origins describes expressions by how they are computed from the scans, whatever the columns between are called.
+// The descriptions are stored, so they must not change between releases.
+type origins struct {
+	madeFrom  map[plan.ColumnID]plan.Expr
+	described map[plan.ColumnID]string
+}
+
+func traceOrigins(query plan.Relation) *origins {
+	o := &origins{madeFrom: map[plan.ColumnID]plan.Expr{}, described: map[plan.ColumnID]string{}}
+	plan.Walk(query, func(r plan.Relation) bool {
+		eachOrigin(r, func(column *plan.Column, from plan.Expr) { o.madeFrom[column.ID] = from })
+		return true
+	})
+	return o
+}
+
+func (o *origins) describe(e plan.Expr) string {
+	var head string
+	switch e := e.(type) {
+	case *plan.Column:
+		return o.describeColumn(e)
+	case *plan.Literal:
+		// The current time is a literal too, and is another in every update.
+		if e.T.Kind < types.KindDate || e.T.Kind > types.KindTimestampNTZ {
+			head = fmt.Sprint(e.Value)
+		}
+	case *plan.Call:
+		head = fmt.Sprint(e.Name, e.Distinct, e.IgnoreNulls)
+	case *plan.Field:
+		head = e.Arg.Type().Fields[e.Index].Name
+	case *plan.Cast:
+		head = e.T.String()
+	}
+	parts := []string{head}
+	for _, child := range plan.Children(e) {
+		parts = append(parts, o.describe(child))
+	}
+	return digest(parts)
+}
+
+func (o *origins) describeColumn(column *plan.Column) string {
+	if _, done := o.described[column.ID]; !done {
+		o.described[column.ID] = strings.ToLower(column.Name)
+		if from, ok := o.madeFrom[column.ID]; ok {
+			o.described[column.ID] = o.describe(from)
+		}
+	}
+	return o.described[column.ID]
+}
+
+func digest(parts []string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// signature is the same for two operators when one can go on from the other's state.
+func (s *Shape) signature(operator plan.Relation, kept types.Schema, o *origins) string {
+	parts := []string{types.Struct(kept...).String()}
+	if aggregate, ok := operator.(*plan.Aggregate); ok {
+		parts = append(parts, fmt.Sprint(s.closingKey(aggregate), aggregate.Sets))
+		for _, e := range plan.Exprs(aggregate) {
+			parts = append(parts, o.describe(e))
+		}
+		return "aggregate " + digest(parts)
+	}
+	for _, key := range asDistinct(operator).On {
+		parts = append(parts, o.describe(key))
+	}
+	return "distinct " + digest(parts)
+}
