@@ -105,7 +105,9 @@ func (s *Shape) overStream(r plan.Relation, inputs []flow) (flow, error) {
 	switch r := r.(type) {
 	case *plan.Named, *plan.Filter, *plan.Generate, *plan.Sample, *plan.TimeWindow:
 	case *plan.Watermark:
-		s.watermarks = append(s.watermarks, r)
+		if s.watermarks = append(s.watermarks, r); hasWatermark(r.Input) {
+			return static, refuse("a second watermark on one stream")
+		}
 	case *plan.Project:
 		if slices.ContainsFunc(plan.Exprs(r), hasWindowFunction) {
 			return static, refuse("a window function over a stream")
@@ -136,6 +138,15 @@ func (s *Shape) overStream(r plan.Relation, inputs []flow) (flow, error) {
 	return appending, nil
 }
 
+func hasWatermark(r plan.Relation) (found bool) {
+	plan.Walk(r, func(r plan.Relation) bool {
+		_, is := r.(*plan.Watermark)
+		found = found || is && plan.IsStreaming(r)
+		return !found
+	})
+	return found
+}
+
 func hasWindowFunction(e plan.Expr) bool {
 	return plan.Contains(e, func(e plan.Expr) bool {
 		_, ok := e.(*plan.Window)
@@ -164,9 +175,6 @@ func (s *Shape) traceEventTime(r plan.Relation) {
 	}
 	switch r := r.(type) {
 	case *plan.Watermark:
-		for _, earlier := range r.Output() {
-			delete(s.delays, earlier.ID)
-		}
 		s.delays[r.Column.ID] = r.Delay.Microseconds()
 	case *plan.TimeWindow:
 		carry(r.Window, r.Time)

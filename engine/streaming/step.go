@@ -102,7 +102,6 @@ func (s *step) advanceWatermark(state *progress) {
 	if len(state.Marks) != len(s.shape.watermarks) {
 		state.Marks = slices.Repeat([]int64{noWatermark}, len(s.shape.watermarks))
 	}
-	s.after = s.before
 	for i, watermark := range s.shape.watermarks {
 		rows := s.evaluate(s.rewrite(watermark.Input))
 		s.rewritten[watermark] = rows
