@@ -83,7 +83,7 @@ func (r *resolver) groupByAll(q *selection) {
 	}
 	for _, it := range q.items {
 		e := q.inlineAliases(it.source())
-		if !plan.Contains(e, isAggregate) && !plan.Contains(e, isWindow) && it.generate == nil && (len(plan.Reads(e)) > 0 || plan.IsVolatile(e)) {
+		if !plan.Contains(e, isAggregate) && !plan.Contains(e, isWindow) && it.generate == nil {
 			q.addKey(it.node, e)
 		}
 	}
@@ -148,7 +148,7 @@ func (q *selection) addKey(node syntax.Node, e plan.Expr) int {
 	}
 	for _, it := range q.items {
 		if it.generate != nil && readsAny(plan.Reads(e), it.names.columns()) {
-			failf(node, "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT", "GROUP BY cannot use a generator. Put it in a subquery or a LATERAL VIEW.")
+			failf(node, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "GROUP BY cannot use a generator. Put it in a subquery or a LATERAL VIEW.")
 		}
 	}
 	if holds(e.Type(), types.KindVariant) {
@@ -161,7 +161,7 @@ func (q *selection) addKey(node syntax.Node, e plan.Expr) int {
 	}
 	if q.grouping.Sets != nil {
 		key.Column.NotNull = false
-	} else if isColumn && q.available[column.ID] {
+	} else if isColumn && q.available[column.ID] && !holds(column.T, types.KindMap) {
 		key.Column = column
 	}
 	g.Keys = append(g.Keys, key)
@@ -228,6 +228,9 @@ func (r *resolver) aggregate(q *selection) {
 		q.order[i].Expr = r.liftClause(g, q.sort.Keys[min(i, len(q.sort.Keys)-1)], key.Expr)
 	}
 	g.Input = r.addSessionWindow(q)
+	for i, key := range g.Keys {
+		g.Keys[i].Expr = r.sortedMaps(q.node, key.Expr)
+	}
 	q.input = relation{plan: &g.Aggregate}
 }
 
@@ -309,17 +312,21 @@ func (r *resolver) liftSubquery(g *grouping, node syntax.Node, subquery *plan.Su
 	for _, arg := range subquery.Args {
 		lifted.Args = append(lifted.Args, r.lift(g, node, arg))
 	}
-	keys := map[plan.ColumnID]plan.Expr{}
-	for _, column := range plan.OuterReads(subquery.Plan) {
-		if key := g.key(column); key != nil {
-			keys[column.ID] = key
-		} else {
-			g.checkGrouped(node, column)
-		}
+	outer := plan.NewColumnSet(plan.OuterReads(subquery.Plan)...)
+	if len(outer) == 0 {
+		return lifted
 	}
-	if len(keys) > 0 {
-		lifted.Plan = substituteInPlan(subquery.Plan, keys)
-	}
+	lifted.Plan = plan.Rewrite(subquery.Plan, func(inner plan.Relation) plan.Relation {
+		_, ownAggregates := inner.(*plan.Aggregate)
+		return plan.MapExprs(inner, func(e plan.Expr) plan.Expr {
+			return plan.Replace(e, func(e plan.Expr) plan.Expr {
+				if column, ok := e.(*plan.Column); ok && outer[column.ID] || isAggregate(e) && !ownAggregates {
+					return r.lift(g, node, e)
+				}
+				return nil
+			})
+		})
+	})
 	return lifted
 }
 

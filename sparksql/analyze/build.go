@@ -98,6 +98,27 @@ func (r *resolver) transform(node syntax.Node, array plan.Expr, element *plan.Co
 	return r.apply(node, "transform", array, &plan.Lambda{Params: []*plan.Column{element}, Body: body})
 }
 
+// sortedMaps puts the entries of each map within a value in the order of their keys, so that equal maps group together.
+func (r *resolver) sortedMaps(node syntax.Node, e plan.Expr) plan.Expr {
+	t := e.Type()
+	switch {
+	case !holds(t, types.KindMap):
+		return e
+	case t.Kind == types.KindStruct:
+		fields := make([]plan.Expr, len(t.Fields))
+		for i := range fields {
+			fields[i] = r.sortedMaps(node, &plan.Field{Arg: e, Index: i})
+		}
+		return r.unlessNull(node, e, r.structOf(node, t.Fields.Names(), fields))
+	case t.Kind == types.KindArray:
+		element := plan.NewColumn(types.Field{Name: "element", Type: *t.Elem})
+		return r.transform(node, e, element, r.sortedMaps(node, element))
+	}
+	key := plan.NewColumn(types.Field{Name: "key", Type: *t.Key})
+	keys := r.apply(node, "array_sort", r.apply(node, "map_keys", e))
+	return r.apply(node, "map_from_arrays", keys, r.transform(node, keys, key, r.sortedMaps(node, r.apply(node, "subscript", e, key))))
+}
+
 // repeatableSize is the number of nodes up to which an expression is copied rather than bound to a name.
 const repeatableSize = 24
 

@@ -67,7 +67,7 @@ func (r *resolver) call(node *syntax.Call, s site) typed {
 	case kindOf(name) == plan.WindowCall:
 		failf(node, "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "The window function %s needs an OVER clause.", quote(name))
 	case kindOf(name) == plan.AggregateCall:
-		return r.builtinCall(node, aggregateSite(node, s))
+		return r.aggregateCall(node, s)
 	}
 	switch name {
 	case "grouping", "grouping_id":
@@ -78,9 +78,26 @@ func (r *resolver) call(node *syntax.Call, s site) typed {
 		return r.windowTime(node, s)
 	case "struct":
 		return r.structCall(node, s)
-	default:
-		return r.builtinCall(node, s)
+	case "not":
+		checkArity(node, 1, 1)
+		if in, ok := node.Args[0].(*syntax.InSubquery); ok {
+			return r.twoValued(node, r.bind(node, plan.Call{Name: name, At: node.At}, []typed{r.inSubquery(in, s)}))
+		}
 	}
+	return r.builtinCall(node, s)
+}
+
+// aggregateCall takes an aggregate in a subquery's WHERE for one of the query around it, if it reads only that one's columns.
+func (r *resolver) aggregateCall(node *syntax.Call, s site) typed {
+	if !s.allowAggregates && !s.inAggregate && s.outer != nil && s.outer.allowAggregates {
+		s.inAggregate = true
+		call := r.builtinCall(node, s)
+		if reads := plan.Reads(call.expr); len(reads) > 0 && !readsAny(reads, s.innermost().columns()) {
+			return call
+		}
+		s.inAggregate = false
+	}
+	return r.builtinCall(node, aggregateSite(node, s))
 }
 
 // aggregateSite checks that an aggregate may stand at a site, and gives the site of its arguments.
@@ -181,7 +198,10 @@ func isCountOfRows(node *syntax.Call, name string) bool {
 		return false
 	}
 	star, ok := node.Args[0].(*syntax.Star)
-	return ok && len(star.Qualifier) == 0 && len(star.Except) == 0
+	if ok && len(star.Qualifier) > 0 {
+		failf(node, "_LEGACY_ERROR_TEMP_1021", "count(%s.*) is not allowed. Write count(*), or name the columns.", star.Qualifier)
+	}
+	return ok && len(star.Except) == 0
 }
 
 func (r *resolver) lambda(node *syntax.Lambda, function string, args []typed, position int, s site) typed {
@@ -214,6 +234,10 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 			switch arg := arg.(type) {
 			case *syntax.Field:
 				name = arg.Name
+			case *syntax.Index:
+				if read, ok := field.expr.(*plan.Field); ok {
+					name = read.Arg.Type().Fields[read.Index].Name
+				}
 			case *syntax.Cast, *syntax.Call:
 				name = ""
 			}

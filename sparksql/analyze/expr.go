@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"slices"
 
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -54,6 +55,9 @@ func (r *resolver) expr(node syntax.Expr, s site) typed {
 	case *syntax.Case:
 		return r.caseWhen(node, s)
 	case *syntax.Field:
+		if column, ok := node.Expr.(*syntax.Column); ok && column.At.Known() && column.PlanID == 0 {
+			return r.column(&syntax.Column{Span: node.Span, Name: append(slices.Clip(column.Name), node.Name)}, s)
+		}
 		return r.field(node, r.expr(node.Expr, s), node.Name)
 	case *syntax.Index:
 		return r.index(node, s)
@@ -64,9 +68,9 @@ func (r *resolver) expr(node syntax.Expr, s site) typed {
 	case *syntax.Subquery:
 		return r.scalarSubquery(node, s)
 	case *syntax.Exists:
-		return typed{expr: &plan.Subquery{Kind: plan.ExistsSubquery, Plan: r.subquery(node.Query, s)}, text: "exists()"}
+		return r.exists(node, s)
 	case *syntax.InSubquery:
-		return r.inSubquery(node, s)
+		return r.twoValued(node, r.inSubquery(node, s))
 	case *syntax.Star, *syntax.RegexColumns:
 		failf(node, "INVALID_USAGE_OF_STAR_OR_REGEX", "A star cannot stand here in %s.", s.clause)
 	case *syntax.Lambda:
@@ -103,8 +107,15 @@ func (r *resolver) explicitCast(node *syntax.Cast, s site) typed {
 		word = "TRY_CAST("
 	}
 	result := typed{expr: r.cast(node, inner.expr, node.Type, node.Try), text: word + inner.text + " AS " + typeText(node.Type) + ")"}
+	if node.Type.IsNested() {
+		result.text = inner.text
+	}
 	switch node.Expr.(type) {
-	case *syntax.Column, *syntax.Named, *syntax.JSONPath:
+	case *syntax.Column:
+		if _, whole := inner.expr.(*plan.Column); whole {
+			result.name = inner.name
+		}
+	case *syntax.Named, *syntax.JSONPath:
 		result.name = inner.name
 	}
 	return result

@@ -19,7 +19,9 @@ func (r *resolver) field(node syntax.Node, parent typed, name string) typed {
 		result.expr = &plan.Field{Arg: parent.expr, Index: findField(node, t.Fields, name)}
 	case t.Kind == types.KindArray && t.Elem.Kind == types.KindStruct:
 		result.expr = r.apply(node, "array_field", parent.expr, integer(int64(findField(node, t.Elem.Fields, name))))
-	case t.Kind == types.KindMap || t.Kind == types.KindArray:
+	case t.Kind == types.KindArray:
+		failf(node, unexpectedInput, "%q is %q, whose elements have no field %s.", parent.text, t.DDL(), quote(name))
+	case t.Kind == types.KindMap:
 		result = typed{expr: r.apply(node, "subscript", parent.expr, text(name)), text: parent.text + "[" + name + "]"}
 	default:
 		fail(notNested(node, parent))

@@ -89,7 +89,8 @@ func (r *resolver) joinUsing(node *syntax.Join, join *plan.Join, left, right sco
 	names := node.Using
 	if node.Natural {
 		for _, e := range left.visible() {
-			if len(right.named(e.name)) > 0 && !slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, e.name) }) {
+			// Here alone Spark minds the case of a name.
+			if slices.Contains(right.visible().names(), e.name) && !slices.Contains(names, e.name) {
 				names = append(names, e.name)
 			}
 		}

@@ -150,6 +150,9 @@ func (r *resolver) unpivotGroups(node *syntax.Unpivot, names scope, kept []typed
 		if len(group) != len(node.ValueColumns) {
 			failf(node, "UNPIVOT_VALUE_SIZE_MISMATCH", "Each group of UNPIVOT must have %d columns, one for each value column.", len(node.ValueColumns))
 		}
+		if slices.ContainsFunc(group, func(each typed) bool { return each.source == nil }) && !node.Explicit {
+			failf(node, "UNPIVOT_REQUIRES_ATTRIBUTES", "UNPIVOT takes whole columns. Select the fields or expressions first.")
+		}
 		label := written.Label
 		if label == "" {
 			parts := make([]string, len(group))

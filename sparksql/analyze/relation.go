@@ -136,7 +136,7 @@ func (r *resolver) condition(node syntax.Expr, s site, mismatch string) plan.Exp
 	if t := resolved.expr.Type(); t.Kind != types.KindBoolean {
 		failf(node, mismatch, "The condition %q of %s has the type %q, not \"BOOLEAN\".", resolved.text, s.clause, t.DDL())
 	}
-	return resolved.expr
+	return asCondition(resolved.expr)
 }
 
 func distinct(node syntax.Node, input relation) relation {
@@ -170,17 +170,17 @@ func (r *resolver) limit(node *syntax.Limit, env environment) relation {
 	input := r.relation(node.Input, env)
 	limit := &plan.Limit{Input: input.plan, Count: plan.NoLimit}
 	if node.Count != nil {
-		limit.Count = r.rowCount(node.Count, "LIMIT", env)
+		limit.Count = r.rowCount(node.Count, env.over("LIMIT", input.names))
 	}
 	if node.Offset != nil {
-		limit.Offset = r.rowCount(node.Offset, "OFFSET", env)
+		limit.Offset = r.rowCount(node.Offset, env.over("OFFSET", input.names))
 	}
 	return input.withPlan(limit)
 }
 
-func (r *resolver) rowCount(node syntax.Expr, clause string, env environment) int64 {
+func (r *resolver) rowCount(node syntax.Expr, s site) int64 {
 	const condition = "INVALID_LIMIT_LIKE_EXPRESSION."
-	literal := r.constant(node, env, condition+"IS_UNFOLDABLE")
+	literal, clause := r.evaluate(node, r.expr(node, s), condition+"IS_UNFOLDABLE"), s.clause
 	count, ok := literal.Value.(int64)
 	switch {
 	case literal.T.Kind != types.KindInt:

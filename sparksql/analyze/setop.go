@@ -23,7 +23,9 @@ func (r *resolver) setOperation(node *syntax.SetOperation, env environment) rela
 	for i, other := range second.Output() {
 		column := op.Columns[i]
 		wider, ok := r.widest(column.T, other.T)
-		if !ok {
+		if !ok && sameShape(column.T, other.T) {
+			wider = column.T
+		} else if !ok {
 			failf(node, "INCOMPATIBLE_COLUMN_TYPE", "Column %d (%s) is %q in the first query and %q in the second, which cannot be combined.",
 				i+1, quote(column.Name), column.T.DDL(), other.T.DDL())
 		}
@@ -46,6 +48,18 @@ func (r *resolver) setOperation(node *syntax.SetOperation, env environment) rela
 	}
 	op.Inputs = append(op.Inputs, r.conform(second, op.Columns))
 	return relation{plan: op, names: names}
+}
+
+// sameShape reports whether two types differ only in the names of fields.
+func sameShape(a, b types.Type) bool {
+	switch {
+	case a.Kind != b.Kind || !a.IsNested():
+		return a.Equal(b)
+	case a.Kind == types.KindStruct:
+		return slices.EqualFunc(a.Fields, b.Fields, func(a, b types.Field) bool { return sameShape(a.Type, b.Type) })
+	default:
+		return sameShape(*a.Elem, *b.Elem) && (a.Key == nil || sameShape(*a.Key, *b.Key))
+	}
 }
 
 func checkWidths(node syntax.Node, first, second plan.Relation) {

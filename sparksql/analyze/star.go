@@ -114,8 +114,8 @@ func (r *resolver) without(node syntax.Node, all []typed, paths [][]syntax.Name)
 		switch {
 		case len(paths[i]) == 0:
 			kept = append(kept, each)
-		case whole && len(paths[i]) > 1:
-			failf(node, "EXCEPT_OVERLAPPING_COLUMNS", "The columns of EXCEPT must be distinct and not overlap, but %s is named twice.", quote(each.name))
+		case whole && slices.ContainsFunc(paths[i], func(path syntax.Name) bool { return len(path) > 0 }):
+			failf(node, "EXCEPT_OVERLAPPING_COLUMNS", "The columns of EXCEPT must not overlap, but both %s and a field of it are named.", quote(each.name))
 		case !whole:
 			fields := fieldsOf(each)
 			inner := make([][]syntax.Name, len(fields))

@@ -144,7 +144,11 @@ func (r *resolver) frameBound(node *syntax.Call, written syntax.FrameBound, wind
 			failf(written.Offset, mismatch+"SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE", "A ROWS frame counts in integers, not %q.", offset.T.DDL())
 		}
 	} else {
-		offset = r.rangeOffset(written.Offset, offset, window.OrderBy)
+		fitted := r.rangeOffset(written.Offset, offset, window.OrderBy)
+		if bound.Kind == plan.Preceding && !fitted.T.Equal(offset.T) {
+			described = "(- " + r.literalText(offset) + ") FOLLOWING"
+		}
+		offset = fitted
 	}
 	if signOf(offset) < 0 {
 		bound.Kind = plan.Preceding + plan.Following - bound.Kind

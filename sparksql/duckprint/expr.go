@@ -1,6 +1,7 @@
 package duckprint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,12 +91,11 @@ func (p *printer) over(w *plan.Window) string {
 	if len(w.PartitionBy) > 0 {
 		clauses = append(clauses, "PARTITION BY "+strings.Join(p.exprs(w.PartitionBy), ", "))
 	}
-	measured := w.Frame != nil && !w.Frame.Rows && (w.Frame.Start.Offset != nil || w.Frame.End.Offset != nil)
 	var keys []string
 	for _, key := range w.OrderBy {
 		sql := p.expr(key.Expr)
-		if measured {
-			sql = widened(sql, key.Expr.Type())
+		if w.Frame != nil && !w.Frame.Rows {
+			sql = widened(sql, key.Expr.Type(), cmp.Or(w.Frame.Start.Offset, w.Frame.End.Offset))
 		}
 		keys = append(keys, p.sortTerm(sql, key))
 	}
@@ -113,8 +113,12 @@ func (p *printer) over(w *plan.Window) string {
 }
 
 // widened leaves a RANGE frame's key room for its offsets.
-func widened(sql string, t types.Type) string {
+func widened(sql string, t types.Type, offset *plan.Literal) string {
 	switch {
+	case offset == nil:
+		return sql
+	case t.Kind == types.KindDate && !offset.T.IsIntegral():
+		return fn.As(sql, types.Timestamp)
 	case t.IsIntegral():
 		return fn.As(sql, types.Long)
 	case t.Kind == types.KindDecimal:

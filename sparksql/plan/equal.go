@@ -49,8 +49,10 @@ func equal(a, b Expr, params map[ColumnID]ColumnID) bool {
 	}
 	x, isCall := a.(*Call)
 	y, bothCalls := b.(*Call)
-	return isCall && bothCalls && swapped[x.Name] == y.Name && x.T.Equal(y.T) &&
-		equal(x.Args[0], y.Args[1], params) && equal(x.Args[1], y.Args[0], params)
+	if !isCall || !bothCalls || swapped[x.Name] != y.Name || !x.T.Equal(y.T) {
+		return false
+	}
+	return equal(x.Args[0], y.Args[1], params) && equal(x.Args[1], y.Args[0], params)
 }
 
 // sameNode compares two expressions apart from their Children.

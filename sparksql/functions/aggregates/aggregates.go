@@ -81,7 +81,19 @@ func SortKey(out *fn.Output, sql string, t types.Type) string {
 	if !t.IsNested() {
 		return sql
 	}
-	return out.Template("CASE WHEN $1 IS NOT NULL THEN create_sort_key($1, 'ASC NULLS FIRST') END", sql)
+	// DuckDB puts a NULL within a value last whatever is asked, so each part goes behind a flag.
+	flagged := func(part string, t types.Type) string { return part + " IS NOT NULL, " + SortKey(out, part, t) }
+	return out.Let([]string{sql}, func(names []string) string {
+		if t.Kind == types.KindArray {
+			element := out.Variable()
+			return "list_transform(" + names[0] + ", lambda " + element + ": row(" + flagged(element, *t.Elem) + "))"
+		}
+		parts := []string{"true"}
+		for i, field := range t.Fields {
+			parts = append(parts, flagged(fn.FieldOf(names[0], i), field.Type))
+		}
+		return "CASE WHEN " + names[0] + " IS NOT NULL THEN " + fn.Apply("row", parts...) + " END"
+	})
 }
 
 func pick(names, duck string) fn.Entry {
