@@ -17,6 +17,11 @@ import { peerCursors } from "./peerCursors";
 /** A long spell offline is sent in parts, within the server's limit. */
 const editsInAPush = 1000;
 
+/** Lets CodeMirror's style element through the content security policy. Unit tests have no document. */
+const styleNonce = EditorView.cspNonce.of(
+  globalThis.document?.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.content ?? "",
+);
+
 export class CellText {
   readonly id: string;
   state: EditorState;
@@ -122,7 +127,7 @@ export class CellText {
   private stateOf({ text, version }: Pick<Cell, "text" | "version">, features: Extension): EditorState {
     return EditorState.create({
       doc: text,
-      extensions: [collab({ startVersion: version }), history(), peerCursors, this.features.of(features)],
+      extensions: [collab({ startVersion: version }), history(), peerCursors, styleNonce, this.features.of(features)],
     });
   }
 

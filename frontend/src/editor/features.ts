@@ -106,7 +106,6 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
     },
   }));
   return [
-    EditorView.cspNonce.of(document.querySelector<HTMLMetaElement>("meta[name=style-nonce]")?.content ?? ""),
     EditorView.contentAttributes.of({ "aria-label": label }),
     EditorView.lineWrapping,
     EditorState.readOnly.of(readOnly),

@@ -2,6 +2,7 @@ import "@xyflow/react/dist/base.css";
 import {
   Background,
   Handle,
+  MarkerType,
   Panel,
   Position,
   ReactFlow,
@@ -37,8 +38,9 @@ interface GraphViewProps {
   onChoose: (dataset?: Dataset, adding?: boolean) => void;
 }
 
+const arrow = { type: MarkerType.ArrowClosed, width: 13, height: 13, color: "var(--muted)" };
 const nodeTypes = { box: BoxNode };
-const fit = { padding: 0.08, maxZoom: 1 };
+const fit = { padding: "14px", maxZoom: 1 } as const;
 
 export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: GraphViewProps) {
   const frame = useRef<HTMLDivElement>(null);
@@ -62,7 +64,7 @@ export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: 
   const edges = links.map(([source, target]): Edge => {
     const id = edgeId(source, target);
     const className = lineage && (lineage.edges.has(id) ? "traced" : "faded");
-    return { id, source, target, className, animated: outcomes.get(target)?.state === "RUNNING" };
+    return { id, source, target, className, markerEnd: arrow, animated: outcomes.get(target)?.state === "RUNNING" };
   });
   return (
     <div className="graph" ref={frame}>

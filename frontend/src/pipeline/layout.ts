@@ -21,7 +21,7 @@ export function layOut(datasets: Dataset[]): { boxes: Box[]; links: [from: strin
   const ids = [...new Set([...byName.keys(), ...links.map(([from]) => from)])];
   // Dagre keeps nodes in plain objects, where a name such as "constructor" is taken.
   const keys = new Map(ids.map((id, index) => [id, String(index)]));
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "TB", nodesep: 16, ranksep: 34 });
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "TB", nodesep: 16, ranksep: 40 });
   for (const [id, key] of keys) graph.setNode(key, { width, height: byName.has(id) ? 78 : 30 });
   for (const [from, to] of links) graph.setEdge(keys.get(from)!, keys.get(to)!, {});
   dagre.layout(graph);

@@ -185,8 +185,6 @@ function Legend() {
     anomaly: "Anomaly",
     refresh: "Full refresh",
     gap: "No update",
-    written: "Rows written (right)",
-    change: "Changed",
   };
   return (
     <ul className="legend" aria-label="Legend">

@@ -19,7 +19,7 @@ import { askForThreshold } from "./threshold";
 import { marksOf, slotLabel, timeline, type Bucket } from "./timeline";
 import { showViolations } from "./Violations";
 
-const chartHeight = 190;
+const chartHeight = 220;
 
 interface RuleCardProps {
   series: QualitySeries;

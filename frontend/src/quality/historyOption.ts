@@ -1,4 +1,4 @@
-// A rule's history as an ECharts option: failures as bars, with the rows written as a line beside them.
+// A rule's history as an ECharts option: failures as bars, with the rows written in a strip below them.
 import type { QualityPoint } from "../api/contract";
 import { axisStyle, baseOption, tooltip, type Palette, type TipLine } from "../results/plotStyle";
 import { compact, count, percent } from "../ui/format";
@@ -41,12 +41,30 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
     return { value: value ? Math.min(value, highest) : null, itemStyle: { color } };
   });
   const changes = slots.flatMap(({ point }, index) =>
-    point?.ruleChanged || point?.queryChanged ? [{ xAxis: index, name: point.ruleChanged ? "rule" : "query" }] : [],
+    point?.ruleChanged || point?.queryChanged
+      ? [{ xAxis: index, name: point.ruleChanged ? "rule changed" : "query changed" }]
+      : [],
   );
-  const empty = bars.every(({ value }) => value === null);
+  const spotless = bars.every(({ value }) => value === null);
+  const categories = {
+    type: "category",
+    data: slots.map(({ at }) => slotLabel(at, bucket)),
+    ...axisStyle(palette),
+    splitLine: { show: false },
+  };
+  const markArea = {
+    silent: true,
+    itemStyle: { color: palette.shade, opacity: 0.7 },
+    data: gapsIn(slots).map(([first, last]) => [{ xAxis: first }, { xAxis: last }]),
+  };
+  const title = { nameGap: 9, nameTextStyle: { color: palette.text, fontSize: 10, align: "left" } };
   return {
     ...baseOption(palette),
-    grid: { left: 52, right: 52, top: 20, bottom: 26 },
+    grid: [
+      { left: 52, right: 20, top: 22, bottom: 82, outerBoundsMode: "none" },
+      { left: 52, right: 20, height: 30, bottom: 26, outerBoundsMode: "none" },
+    ],
+    axisPointer: { link: [{ xAxisIndex: "all" }] },
     tooltip: {
       ...tooltip("axis", ([first]) => {
         const slot = slots[first?.dataIndex ?? 0]!;
@@ -54,27 +72,25 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
       }),
       axisPointer: { type: "shadow" },
     },
-    xAxis: {
-      type: "category",
-      data: slots.map(({ at }) => slotLabel(at, bucket)),
-      ...axisStyle(palette),
-      splitLine: { show: false },
-    },
+    xAxis: [
+      { ...categories, axisLabel: { show: false } },
+      { ...categories, gridIndex: 1 },
+    ],
     yAxis: [
       {
-        type: "value",
-        min: 0,
-        max: empty ? 1 : undefined,
+        ...(spotless && { min: 0, max: 1, name: "No failures" }),
         splitNumber: 3,
         minInterval: measure === "rate" ? 0 : 1,
         ...axisStyle(palette, (value) => (measure === "rate" ? `${value}%` : compact(value))),
+        ...title,
       },
       {
-        type: "value",
-        min: 0,
-        splitNumber: 3,
-        minInterval: 1,
+        gridIndex: 1,
+        name: "Rows written",
+        max: "dataMax",
+        interval: Number.MAX_SAFE_INTEGER,
         ...axisStyle(palette, compact),
+        ...title,
         splitLine: { show: false },
       },
     ],
@@ -86,9 +102,15 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
         barMinHeight: 2,
         itemStyle: { borderRadius: [2, 2, 0, 0] },
         markArea: {
-          silent: true,
-          itemStyle: { color: palette.shade },
-          data: gapsIn(slots).map(([first, last]) => [{ xAxis: first }, { xAxis: last }]),
+          ...markArea,
+          label: {
+            show: slots.length <= 40,
+            formatter: "no update",
+            position: "inside",
+            rotate: 90,
+            color: palette.text,
+            fontSize: 10,
+          },
         },
         markLine: {
           silent: true,
@@ -99,14 +121,13 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
         },
       },
       {
-        type: "line",
+        type: "bar",
+        xAxisIndex: 1,
         yAxisIndex: 1,
-        data: slots.map(({ point }) => (point && point.written <= mostWritten ? point.written : null)),
-        color: palette.text,
-        lineStyle: { width: 1.2, opacity: 0.7 },
-        symbol: "circle",
-        symbolSize: slots.length > 100 ? 2 : 4,
-        showAllSymbol: slots.filter(({ point }) => point).length < 400,
+        data: slots.map(({ point }) => (point ? Math.min(point.written, mostWritten) : null)),
+        color: palette.written,
+        barMaxWidth: 26,
+        markArea,
       },
     ],
   };

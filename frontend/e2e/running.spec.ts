@@ -1,0 +1,122 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import {
+  button,
+  cell,
+  choose,
+  editor,
+  expect,
+  latestUpdate,
+  openNotebook,
+  saved,
+  test,
+  unreliableNetwork,
+} from "./fixtures";
+
+const endless = "SELECT max(a.id % 7 + b.id % 11) AS n FROM range(10000000) a CROSS JOIN range(10000000) b";
+
+test("edits made offline are saved when the connection returns", async ({ page }) => {
+  const network = await unreliableNetwork(page);
+  await openNotebook(page, "Offline", ["SELECT 1"]);
+  await editor(page, 1).click();
+  await network.cut();
+  await page.keyboard.press("End");
+  await page.keyboard.type(" + 41");
+  await button(page, "Add SQL cell").click();
+  await page.keyboard.type("SELECT 2");
+  network.mend();
+  await saved(page);
+  await page.reload();
+  await expect(page.getByRole("textbox", { name: /code$/ })).toHaveText(["SELECT 1 + 41", "SELECT 2"]);
+});
+
+test("a query outlives its tab, and can be cancelled from another", async ({ page, context }) => {
+  const id = await openNotebook(page, "Cancel", [endless, "SELECT 'alive'"]);
+  await button(cell(page, 1), "Run cell").click();
+  await expect(cell(page, 1)).toContainText("Running");
+  await page.close();
+
+  const again = await context.newPage();
+  await again.goto(`/notebooks/${id}`);
+  await expect(cell(again, 1)).toContainText("Running");
+  await button(cell(again, 1), "Stop cell").click();
+  await expect(cell(again, 1)).toContainText("Canceled");
+  await button(cell(again, 2), "Run cell").click();
+  await expect(cell(again, 2).getByRole("gridcell")).toHaveText("alive");
+});
+
+test("output that came while the connection was down is there on return", async ({ page, context }) => {
+  const network = await unreliableNetwork(page);
+  const id = await openNotebook(page, "Missed", ["SELECT 'while away'"]);
+  await network.cut();
+  const other = await context.newPage();
+  await other.goto(`/notebooks/${id}`);
+  await button(cell(other, 1), "Run cell").click();
+  await expect(cell(other, 1).getByRole("gridcell")).toHaveText("while away");
+  network.mend();
+  await expect(cell(page, 1).getByRole("gridcell")).toHaveText("while away");
+});
+
+test("an update is stopped", async ({ page }) => {
+  await openNotebook(page, "Stop", [`CREATE MATERIALIZED VIEW never_done AS ${endless}`]);
+  await button(page, "Run pipeline").click();
+  await expect(cell(page, 1)).toContainText("Running");
+  await button(page, "Stop update").click();
+  await expect(latestUpdate(page)).toContainText("Canceled");
+});
+
+test("a dead kernel is reported, and the next run starts another", async ({ page, demo }) => {
+  await openNotebook(page, "Crash", [endless, "SELECT 'again'"]);
+  await button(cell(page, 1), "Run cell").click();
+  await expect(cell(page, 1)).toContainText("Running");
+  await expect(page.getByText("Kernel busy")).toBeVisible();
+  const newestKernel = execFileSync("pgrep", ["-n", "-P", String(demo.pid)], { encoding: "utf8" });
+  process.kill(Number(newestKernel), "SIGKILL");
+  await expect(cell(page, 1)).toContainText("Failed");
+  await expect(button(page, "Restart now")).toBeVisible();
+  await button(cell(page, 2), "Run cell").click();
+  await expect(cell(page, 2).getByRole("gridcell")).toHaveText("again");
+});
+
+test("a huge result is bounded, paged and sorted", async ({ page }) => {
+  await openNotebook(page, "Huge", ["SELECT id FROM range(100000000)"]);
+  await button(cell(page, 1), "Run cell").click();
+  await expect(cell(page, 1)).toContainText("The query gave more");
+  const values = cell(page, 1).getByRole("gridcell");
+  expect(await values.count()).toBeLessThan(40);
+  await cell(page, 1).getByRole("columnheader", { name: "id" }).click();
+  await button(page, "Next page").click();
+  await expect(values.first()).toHaveText("1000");
+  await cell(page, 1).getByRole("grid").press("End");
+  await expect(values.last()).toHaveText("1999");
+});
+
+test("values are exact, and a formula downloads as text", async ({ page }) => {
+  const sql =
+    "SELECT 9007199254740993 AS a, 12345678901234567890.10 AS b, NULL AS c, '' AS d, map('k', array(1)) AS e, '=1+1' AS f";
+  await openNotebook(page, "Values", [sql]);
+  await button(cell(page, 1), "Run cell").click();
+  await expect(cell(page, 1).getByRole("gridcell")).toHaveText([
+    "9007199254740993",
+    "12345678901234567890.10",
+    "NULL",
+    "empty",
+    '{"k" → [1]}',
+    "=1+1",
+  ]);
+  const downloading = page.waitForEvent("download");
+  await button(page, "Download CSV").click();
+  expect(readFileSync(await (await downloading).path(), "utf8")).toContain("'=1+1");
+});
+
+test("an edit makes a table stale, and a full refresh says what it discards", async ({ page }) => {
+  await openNotebook(page, "Stale", ["CREATE MATERIALIZED VIEW stale_numbers AS SELECT id FROM range(3)"]);
+  await button(page, "Run pipeline").click();
+  await expect(cell(page, 1)).toContainText("3 rows written");
+  await editor(page, 1).fill("CREATE MATERIALIZED VIEW stale_numbers AS SELECT id FROM range(5)");
+  await expect(cell(page, 1).getByText("Stale", { exact: true })).toBeVisible();
+  await choose(page, "Other ways to run", "Full refresh");
+  await expect(page.getByRole("dialog").getByRole("row", { name: /stale_numbers/ })).toContainText("3 rows");
+  await button(page, "Discard and refresh").click();
+  await expect(cell(page, 1)).toContainText("5 rows written");
+});
