@@ -11,10 +11,10 @@ import (
 	"tarn/notebook/refusal"
 )
 
-// contentPolicy lets the page load nothing from elsewhere, and run no script but its own files. The editor, the graph
-// and the charts set styles inline.
-const contentPolicy = "default-src 'self'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; " +
-	"font-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+// contentPolicy lets the page load nothing from elsewhere, and use no script or style but its own files. It ends with
+// style-src, to which the page's answer adds a nonce.
+const contentPolicy = "default-src 'self'; script-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; " +
+	"frame-ancestors 'none'; img-src 'self' data:; style-src 'self'"
 
 // guard refuses a foreign Host, which is how DNS rebinding arrives, and a foreign Origin, which is how another site
 // would use a visitor's cookie.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"crypto/rand"
 	"io/fs"
 	"net/http"
 	"path"
@@ -37,6 +38,12 @@ func (s *Server) elsewhere(c *gin.Context) {
 	if err != nil {
 		c.String(http.StatusServiceUnavailable, "This binary was built without its front end. Build it with `make build`.\n")
 		return
+	}
+	if name == "index.html" {
+		// The editor makes one style element, and marks it with the nonce that it finds in the page.
+		nonce := rand.Text()
+		c.Header("Content-Security-Policy", contentPolicy+" 'nonce-"+nonce+"'")
+		data = bytes.Replace(data, []byte("__STYLE_NONCE__"), []byte(nonce), 1)
 	}
 	if hashed {
 		c.Header("Cache-Control", "public, max-age=31536000, immutable")
