@@ -7,8 +7,8 @@ import (
 )
 
 // SnapshotEvents gives, in the form of Source, the events that take Current to the state in Snapshot. Their
-// sequence is the given SQL literal.
-func (t Target) SnapshotEvents(version string) string {
+// sequence is the one value in Version.
+func (t Target) SnapshotEvents() string {
 	live := "true"
 	if t.Type == 2 {
 		live = EndAt + " IS NULL"
@@ -19,7 +19,7 @@ func (t Target) SnapshotEvents(version string) string {
 	return fmt.Sprintf(`SELECT %s, %s AS %s, s.__cdc_here IS NULL AS %s, false AS %s, CAST(NULL AS ARRAY<STRING>) AS %s
 		FROM (SELECT *, true AS __cdc_here FROM %s) AS s FULL JOIN (SELECT * FROM %s WHERE %s) AS c ON %s
 		WHERE s.__cdc_here IS NULL OR c.%s IS NULL OR NOT %s`,
-		list(values), version, Sequence, Deletes, Truncates, ColumnsSet,
+		list(values), "(SELECT * FROM "+Version+")", Sequence, Deletes, Truncates, ColumnsSet,
 		Snapshot, Current, live, same("s", "c", t.keys()), Position, same("s", "c", t.values()))
 }
 

@@ -28,8 +28,10 @@ const (
 	// Current is the target, with File and Position.
 	Current = "cdc_current"
 	Changes = "cdc_changes"
-	// Snapshot is one whole state of the source, and Erased is the target's rows that a user deletes by hand.
+	// Snapshot is one whole state of the source, and Version is one row with its sequence.
 	Snapshot = "cdc_snapshot"
+	Version  = "cdc_version"
+	// Erased is the target's rows that a user deletes by hand.
 	Erased   = "cdc_erased"
 )
 
@@ -132,4 +134,12 @@ func (t Target) columnsWhere(keep func(name string) bool) types.Schema {
 
 func listed(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// Identity names the columns that tell one of the target's rows from another.
+func (t Target) Identity() []string {
+	if t.Type == 1 {
+		return t.Keys
+	}
+	return append(slices.Clone(t.Keys), StartAt)
 }

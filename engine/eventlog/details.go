@@ -37,17 +37,25 @@ func UpdateEvent(id string, state report.State) Event {
 	return event
 }
 
-// Quality is the data_quality of a flow_progress event.
-func Quality(dataset string, rules []report.RuleResult, dropped, warned int64) Fields {
+// Quality is the data_quality of a flow_progress event, or nil when no rule saw a row.
+func Quality(results []Result) Fields {
 	type expectation struct {
 		Name    string `json:"name"`
 		Dataset string `json:"dataset"`
 		Passed  int64  `json:"passed_records"`
 		Failed  int64  `json:"failed_records"`
 	}
-	expectations := make([]expectation, len(rules))
-	for i, rule := range rules {
-		expectations[i] = expectation{Name: rule.Name, Dataset: dataset, Passed: rule.Passed, Failed: rule.Failed}
+	var expectations []expectation
+	var seen, dropped, warned int64
+	for _, result := range results {
+		dropped, warned = dropped+result.RowsDropped, warned+result.RowsWarned
+		for _, rule := range result.Rules {
+			seen += rule.Passed + rule.Failed
+			expectations = append(expectations, expectation{Name: rule.Name, Dataset: result.Dataset, Passed: rule.Passed, Failed: rule.Failed})
+		}
+	}
+	if seen == 0 {
+		return nil
 	}
 	return Fields{"dropped_records": dropped, "warned_records": warned, "expectations": expectations}
 }

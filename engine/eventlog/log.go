@@ -76,7 +76,7 @@ type Result struct {
 	FullRefresh   bool
 	// QueryHash changes when the flow's code does.
 	QueryHash                string
-	RowsWritten, RowsDropped int64
+	RowsWritten, RowsDropped, RowsWarned int64
 	Rules                    []report.RuleResult
 }
 

@@ -88,14 +88,23 @@ func (r *Recorder) stamp(event Event) Event {
 	return event
 }
 
-// Record writes a flow's result and its event in the caller's transaction, so that they last only if it commits.
-func (r *Recorder) Record(tx *sql.Tx, result Result, event Event) error {
+// Record writes a flow's event and results in the caller's transaction, so that they last only if it commits.
+func (r *Recorder) Record(tx *sql.Tx, event Event, results ...Result) error {
 	r.mu.Lock()
 	event = r.stamp(event)
 	r.mu.Unlock()
 	if err := r.insert(tx, event); err != nil {
 		return err
 	}
+	for _, result := range results {
+		if err := r.insertResult(tx, event, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Recorder) insertResult(tx *sql.Tx, event Event, result Result) error {
 	var id int64
 	err := tx.QueryRow("INSERT INTO flow_results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
 		r.log.Environment, r.update.Pipeline, r.update.ID, event.At.UnixMicro(), result.Dataset, result.Flow, result.State,

@@ -79,6 +79,11 @@ func (r Rules) first(ctx context.Context, executor exec.Executor, rows plan.Rela
 	return exec.First(ctx, executor, exec.Query{Plan: query, Settings: r.Analyzer.Settings})
 }
 
+const conditionViolation = "EXPECTATION_VIOLATION.VERBOSITY_ALL"
+
+// IsViolation reports whether an error is that of a broken fail rule.
+func IsViolation(err error) bool { return diag.Condition(err) == conditionViolation }
+
 // Failure gives the error of the first fail rule that the counts show broken, with one of its rows, or else nil.
 func (r Rules) Failure(ctx context.Context, executor exec.Executor, flow string, rows plan.Relation, counts Counts) error {
 	i := slices.IndexFunc(counts.Rules, func(result report.RuleResult) bool { return result.Action == report.Fail && result.Failed > 0 })
@@ -98,7 +103,7 @@ func (r Rules) Failure(ctx context.Context, executor exec.Executor, flow string,
 	if counts.Rules[i].Failed == 1 {
 		example, noun = strings.Replace(example, "One of them", "The row", 1), "row"
 	}
-	return diag.Errorf(r.List[i].At, "EXPECTATION_VIOLATION.VERBOSITY_ALL", "Flow '%s' failed to meet the expectation '%s' (%s). %d %s violated it.%s",
+	return diag.Errorf(r.List[i].At, conditionViolation, "Flow '%s' failed to meet the expectation '%s' (%s). %d %s violated it.%s",
 		flow, r.List[i].Name, r.List[i].Text, counts.Rules[i].Failed, noun, example)
 }
 

@@ -53,6 +53,7 @@ func broken(rule int) string { return fmt.Sprintf("__tarn_broke_%d", rule) }
 
 // flagged adds a broken column for each rule.
 func (r Rules) flagged(ctx context.Context, rows plan.Relation) (plan.Relation, error) {
+	rows = plan.Visible(rows)
 	columns := rows.Output()
 	items := plan.Keep(columns...)
 	for i, rule := range r.List {
@@ -123,7 +124,7 @@ func (r Rules) over(ctx context.Context, rows plan.Relation, text string) (plan.
 
 func columnList(rows plan.Relation) string {
 	var names []string
-	for _, column := range rows.Output() {
+	for _, column := range plan.Visible(rows).Output() {
 		names = append(names, syntax.QuoteIdentifier(column.Name))
 	}
 	return strings.Join(names, ", ")
@@ -140,4 +141,9 @@ func (r Rules) Kept(ctx context.Context, rows plan.Relation) (plan.Relation, err
 		return rows, nil
 	}
 	return r.over(ctx, rows, fmt.Sprintf("SELECT %s FROM checked WHERE NOT %s", columnList(rows), r.anyBroken(syntax.DropRow)))
+}
+
+// Dropped gives the rows that some rule drops.
+func (r Rules) Dropped(ctx context.Context, rows plan.Relation) (plan.Relation, error) {
+	return r.over(ctx, rows, fmt.Sprintf("SELECT %s FROM checked WHERE %s", columnList(rows), r.anyBroken(syntax.DropRow)))
 }

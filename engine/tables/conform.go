@@ -163,12 +163,12 @@ func (w *Writer) conform(ctx context.Context, settings plan.Settings, rows plan.
 	return result, b.err
 }
 
-// Accepts says why a plan's rows could not be written to a table with this definition, without running it.
-func (d Definition) Accepts(ctx context.Context, name Name, settings plan.Settings, rows plan.Relation) error {
+// Numbered gives a plan's rows as a new table with this definition would store them.
+func (d Definition) Numbered(ctx context.Context, name Name, settings plan.Settings, rows plan.Relation) (plan.Relation, error) {
 	w := &Writer{definition: d}
 	w.change.Name = name
-	_, err := w.conform(ctx, settings, visible(rows), false)
-	return err
+	conformed, err := w.conform(ctx, settings, visible(rows), false)
+	return conformed.rows, err
 }
 
 func (b *builder) number(identity *Identity) plan.Expr {
@@ -192,4 +192,17 @@ func (w *Writer) useIdentities(columns []string, rows int64) error {
 		definition.Fills[name] = Fill{Identity: &identity}
 	}
 	return w.define(definition, w.stored)
+}
+
+// Conform gives a plan's rows as a table with this definition would store them, less the identity columns, which
+// only a write can fill.
+func (d Definition) Conform(ctx context.Context, name Name, settings plan.Settings, rows plan.Relation) (plan.Relation, error) {
+	given := plan.Schema(rows)
+	if given.Equal(d.Columns) && len(d.Fills) == 0 {
+		return rows, nil
+	}
+	d.Columns = slices.DeleteFunc(slices.Clone(d.Columns), func(column types.Field) bool {
+		return d.Fills[strings.ToLower(column.Name)].Identity != nil && given.Index(column.Name) < 0
+	})
+	return d.Numbered(ctx, name, settings, rows)
 }

@@ -87,3 +87,13 @@ func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) 
 	}
 	return changed, nil
 }
+
+// Writer gives the writer that the transaction has for a table, or nil.
+func (tx *Tx) Writer(name Name) *Writer {
+	for _, w := range tx.writers {
+		if w.change.Name.Folded() == name.Folded() {
+			return w
+		}
+	}
+	return nil
+}
