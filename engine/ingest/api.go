@@ -99,6 +99,8 @@ type Source struct {
 
 // Loaded is a batch that is ready to scan. Close it when the query has ended.
 type Loaded struct {
+	// Cut is set when a sample leaves rows out.
+	Cut     bool
 	Scan    *exec.FileScan
 	Notices []Notice
 

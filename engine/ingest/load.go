@@ -37,6 +37,7 @@ var errEnough = errors.New("the sample is complete")
 
 // run is a part of a scan and the files that it covers.
 type run struct {
+	cut   bool
 	part  exec.FilePart
 	files []places.File
 	bytes int64
@@ -118,7 +119,7 @@ func (rd *read) prepare(ctx context.Context, runs []*run, rows int64) (*Loaded, 
 	}
 	notes := &notices{}
 	for _, each := range runs {
-		loaded.Scan.Parts = append(loaded.Scan.Parts, each.part)
+		loaded.Scan.Parts, loaded.Cut = append(loaded.Scan.Parts, each.part), loaded.Cut || each.cut
 		for i, report := range each.reports {
 			rd.report(each.files[i], report, notes)
 		}
@@ -182,6 +183,7 @@ func (rd *read) stage(ctx context.Context, r *run, rows int64) (err error) {
 		err := rd.reader.withInput(ctx, file, func(in formats.Input) error {
 			return formats.Read(ctx, in, rd.options, survey, func(each *record.Record) error {
 				if rows--; rows < 0 {
+					r.cut = true
 					return errEnough
 				}
 				return explainMalformed(fitter.Add(each), file)

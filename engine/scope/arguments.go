@@ -1,0 +1,99 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tarn/engine/authz"
+	"tarn/engine/tables"
+	"tarn/lakehouse"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// ArgumentName reads the first argument of a table function as a table's name, written TABLE(name) or as a string,
+// and checks that the user may read that table.
+func (s *Scope) ArgumentName(call analyze.TableCall) (name lakehouse.Name, err error) {
+	var written syntax.Name
+	if len(call.Arguments) > 0 {
+		argument := call.Arguments[0]
+		if table, ok := argument.Table.(*syntax.Table); ok {
+			written = table.Name
+		} else if argument.Value != nil {
+			text, _ := argument.Value.Value.(string)
+			written, _ = syntax.ParseName(text) // The error below says what is wanted.
+		}
+	}
+	if written == nil {
+		return name, diag.Errorf(call.At, "INVALID_PARAMETER_VALUE", "%s takes a table's name, as in %[1]s(TABLE(orders)).", call.Name)
+	}
+	if name, err = Qualify(written, s.Context); err != nil {
+		return name, err
+	}
+	return name, s.Check(authz.Read, name)
+}
+
+// ArgumentTable loads the table that ArgumentName names.
+func (s *Scope) ArgumentTable(ctx context.Context, call analyze.TableCall) (*tables.Table, error) {
+	name, err := s.ArgumentName(call)
+	if err != nil {
+		return nil, err
+	}
+	table, err := s.Tables.Find(ctx, name)
+	if err == nil && table == nil {
+		err = s.NotFound(ctx, Parts(name), name)
+	}
+	return table, err
+}
+
+// TableChanges is table_changes(table, first version [, last version]). A version is a number or a timestamp.
+func TableChanges(ctx context.Context, s *Scope, call analyze.TableCall) (plan.Relation, error) {
+	bounds := call.Arguments[min(1, len(call.Arguments)):]
+	if len(bounds) < 1 || len(bounds) > 2 || bounds[0].Value == nil || bounds[len(bounds)-1].Value == nil {
+		return nil, diag.Errorf(call.At, "WRONG_NUM_ARGS", "table_changes takes a table, a first version and perhaps a last one.")
+	}
+	table, err := s.ArgumentTable(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	first, err := s.firstVersion(ctx, table, bounds[0].Value)
+	if err == nil && len(bounds) == 2 {
+		table, err = s.AtVersion(ctx, table, bounds[1].Value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ref := analyze.TableRef{Table: &syntax.Table{Streaming: call.Streaming, Options: []syntax.Option{{Key: "readChangeFeed", Value: "true"}}}}
+	scan, err := NewTableRead(table.Name, table.Name, table.Columns, ref)
+	if err != nil {
+		return nil, err
+	}
+	read := scan.Source.(*TableRead)
+	read.Table, read.From = table, &first
+	return scan, nil
+}
+
+// firstVersion takes a number as it is, and a timestamp for the first version made at or after it.
+func (s *Scope) firstVersion(ctx context.Context, table *tables.Table, bound *plan.Literal) (int64, error) {
+	if number, ok := bound.Value.(int64); ok {
+		return number, nil
+	}
+	moment, err := s.Analyzer().Constant(ctx, &syntax.Cast{Expr: &syntax.Literal{Type: bound.T, Value: bound.Value}, Type: types.Timestamp})
+	if err != nil {
+		return 0, err
+	}
+	micros, _ := moment.Value.(value.Timestamp)
+	before, err := table.AtTime(ctx, time.UnixMicro(int64(micros)-1))
+	if errors.Is(err, lakehouse.ErrNoVersion) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	return before.Version + 1, nil
+}

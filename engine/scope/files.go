@@ -1,0 +1,146 @@
+package scope
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tarn/engine/exec"
+	"tarn/engine/ingest"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// FileRead is the source of a leaf that reads files.
+type FileRead struct {
+	*ingest.Source
+	// Key and Selection identify a flow's stream. They are empty for any other read.
+	Key, Selection string
+	// Batches starts as the source's. A flow may take fewer.
+	Batches []ingest.Batch
+
+	warn func([]ingest.Notice)
+}
+
+var (
+	pathFormats    = []string{"csv", "json", "parquet", "text", "binaryfile", "xml", "avro", "excel", "orc"}
+	messageReaders = []string{"read_kafka", "read_kinesis", "read_pubsub", "read_pulsar"}
+)
+
+// TableFunction implements analyze.Catalog.
+func (s *Scope) TableFunction(ctx context.Context, call analyze.TableCall) (plan.Relation, error) {
+	name := strings.ToLower(call.Name.String())
+	if function, ok := s.TableFunctions[name]; ok {
+		return function(ctx, s, call)
+	}
+	request := ingest.Request{Stream: call.Streaming, Options: map[string]string{}}
+	switch {
+	case name == "cloud_files":
+		request.Flavour, request.Stream = ingest.CloudFiles, true
+	case name == "read_files" && call.Reader:
+		request.Flavour = ingest.DataFrameReader
+	case slices.Contains(messageReaders, name):
+		return nil, diag.Unsupported(call.At, "%s", name).WithHint("Land the messages as files and read those with read_files.")
+	case name != "read_files":
+		return nil, nil
+	}
+	for position := range call.Arguments {
+		if err := s.addArgument(&request, call, position); err != nil {
+			return nil, err
+		}
+	}
+	if request.Path == "" {
+		return nil, diag.Errorf(call.At, "REQUIRED_PARAMETER_NOT_FOUND", "%s needs a path as its first argument.", name)
+	}
+	return s.files(ctx, request)
+}
+
+// addArgument takes read_files(path, key => value, ...) and cloud_files(path, format, map(key, value, ...)).
+func (s *Scope) addArgument(request *ingest.Request, call analyze.TableCall, position int) error {
+	function, argument := call.Name, call.Arguments[position]
+	literal := argument.Value
+	if literal == nil || literal.Value == nil {
+		return diag.Errorf(argument.At, "INVALID_PARAMETER_VALUE", "An argument of %s must be a constant that is not NULL.", function)
+	}
+	text := func(v value.Value, of types.Type) string { return value.Format(v, of, s.Settings.Location()) }
+	isPath := strings.EqualFold(argument.Name, "path") || argument.Name == "" && (position == 0 || call.Reader)
+	addPath := func(path string) {
+		if request.Path == "" {
+			request.Path = path
+		} else {
+			request.MorePaths = append(request.MorePaths, path)
+		}
+	}
+	switch kind := literal.T.Kind; {
+	case isPath && kind == types.KindArray:
+		for _, path := range literal.Value.([]value.Value) {
+			addPath(text(path, *literal.T.Elem))
+		}
+	case isPath:
+		addPath(text(literal.Value, literal.T))
+	case argument.Name != "":
+		if _, repeated := request.Options[argument.Name]; repeated {
+			return diag.Errorf(argument.At, "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT", "The option `%s` is given twice.", argument.Name)
+		}
+		request.Options[argument.Name] = text(literal.Value, literal.T)
+	case kind == types.KindMap:
+		for _, entry := range literal.Value.([]value.Entry) {
+			request.Options[text(entry.Key, *literal.T.Key)] = text(entry.Value, *literal.T.Elem)
+		}
+	case position == 1 && kind == types.KindString:
+		request.Format = literal.Value.(string)
+	default:
+		return diag.Errorf(argument.At, "WRONG_NUM_ARGS", "The options of %s are written as name => value.", function)
+	}
+	return nil
+}
+
+func (s *Scope) files(ctx context.Context, request ingest.Request) (plan.Relation, error) {
+	request.Zone, request.Conf = s.Settings.Zone, s.Context.Conf
+	read := &FileRead{warn: s.warn}
+	var progress ingest.Progress
+	var err error
+	if request.Stream && s.Streams != nil {
+		read.Selection = selection(request)
+		if read.Key, progress, err = s.Streams.Progress(ctx, read.Selection); err != nil {
+			return nil, err
+		}
+	}
+	if read.Source, err = s.Files.Open(ctx, request, progress); err != nil {
+		return nil, err
+	}
+	read.Batches = read.Source.Batches
+	s.warn(read.Notices)
+	scan := plan.NewScan(request.Path, read.Schema, read, types.Field{Name: exec.MetadataColumn, Type: exec.MetadataType()})
+	scan.Streaming = request.Stream
+	return scan, nil
+}
+
+// selection tells apart the streams of one flow: by path, and by the pattern that picks files there.
+func selection(request ingest.Request) string {
+	var patterns []string
+	for key, pattern := range request.Options {
+		if key = strings.TrimPrefix(strings.ToLower(key), "cloudfiles."); key == "pathglobfilter" || key == "filenamepattern" {
+			patterns = append(patterns, pattern)
+		}
+	}
+	slices.Sort(patterns)
+	return strings.Join(slices.Concat([]string{request.Path}, request.MorePaths, patterns), " ")
+}
+
+// Fingerprint changes when the files of the read do: their paths, sizes or times.
+func (r *FileRead) Fingerprint() string {
+	hash := sha256.New()
+	for _, batch := range r.Batches {
+		for _, file := range batch.Files {
+			fmt.Fprintln(hash, file.Path, ingest.StampOf(file))
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

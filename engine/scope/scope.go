@@ -1,0 +1,163 @@
+// Package scope finds what the names in a query stand for, on behalf of one user, and asks the authoriser about each.
+//
+// Resolving reads no rows: a plan's leaves are a *TableRead or a *FileRead until the World's executor binds them to
+// files. A flow binds its streams first, to the input that is new to it.
+package scope
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"tarn/engine/authz"
+	"tarn/engine/define"
+	"tarn/engine/exec"
+	"tarn/engine/ingest"
+	"tarn/engine/tables"
+	"tarn/lakehouse"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/calendar"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+// The settings that change what a query means.
+const (
+	ANSIKey = "spark.sql.ansi.enabled"
+	ZoneKey = "spark.sql.session.timeZone"
+)
+
+// World is all that one user's queries can reach.
+type World struct {
+	Lake       *lakehouse.Lake
+	Tables     tables.Store
+	Files      *ingest.Reader
+	Authorizer authz.Authorizer
+	User       string
+	// TableFunctions holds Tarn's own, such as event_log, by their names in lower case.
+	TableFunctions map[string]TableFunction
+}
+
+// TableFunction answers a call in FROM.
+type TableFunction func(ctx context.Context, s *Scope, call analyze.TableCall) (plan.Relation, error)
+
+// Local holds names that are nearer than the catalog's: a session's temporary views, or a pipeline's datasets.
+type Local interface {
+	// Table gives a nil plan for a name that it does not hold.
+	Table(ctx context.Context, s *Scope, ref analyze.TableRef) (analyze.Table, error)
+	// Function gives nil for a name that it does not hold.
+	Function(name syntax.Name) *analyze.Function
+	// Names lists the tables' names, for suggestions.
+	Names() []string
+}
+
+// Streams keeps the progress of a flow's streams of files.
+type Streams interface {
+	// Progress gives the key of the stream that takes the selected files, and what it has committed.
+	Progress(ctx context.Context, selection string) (key string, progress ingest.Progress, err error)
+}
+
+// Scope resolves names from one place in a user's code. It implements analyze.Catalog.
+type Scope struct {
+	*World
+	Context  define.Context
+	Settings plan.Settings
+	// Local may be nil. Streams is nil outside a flow, where a stream reads all that there is.
+	Local   Local
+	Streams Streams
+	// Warn is told of what is unusual about the input. It may be nil.
+	Warn func(notice ingest.Notice)
+
+	// expanding lists the views whose queries are being resolved, outermost first.
+	expanding []string
+}
+
+// Scope opens a scope. Its current_timestamp is the present moment, for as long as it is used.
+func (w *World) Scope(at define.Context) (*Scope, error) {
+	settings, err := Settings(at)
+	settings.Now, settings.User = w.Lake.Now(), w.User
+	return &Scope{World: w, Context: at, Settings: settings}, err
+}
+
+// Settings reads a context's configuration, and refuses a value that a known key cannot take.
+func Settings(at define.Context) (plan.Settings, error) {
+	settings := plan.Settings{Catalog: at.Catalog, Schema: at.Schema, Conf: at.Conf}
+	if text, ok := at.Conf[ANSIKey]; ok {
+		ansi, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(text)))
+		if err != nil {
+			return settings, diag.Errorf(diag.Range{}, "INVALID_CONF_VALUE.TYPE_MISMATCH", "%s must be true or false, not '%s'.", ANSIKey, text)
+		}
+		settings.Legacy = !ansi
+	}
+	if text, ok := at.Conf[ZoneKey]; ok {
+		zone, known := calendar.LoadZone(text)
+		if !known {
+			return settings, diag.Errorf(diag.Range{}, "INVALID_CONF_VALUE.TIME_ZONE", "%s cannot be '%s', which is no time zone.", ZoneKey, text).
+				WithHint("Give a region such as Europe/Paris, or an offset such as +02:00.")
+		}
+		settings.Zone = zone
+	}
+	return settings, nil
+}
+
+// Analyzer resolves queries in this scope.
+func (s *Scope) Analyzer() analyze.Analyzer {
+	return analyze.Analyzer{Catalog: s, Settings: s.Settings}
+}
+
+// Analyze resolves a query.
+func (s *Scope) Analyze(ctx context.Context, query syntax.Relation) (plan.Relation, error) {
+	return s.Analyzer().Query(ctx, query)
+}
+
+// Rows resolves and runs a query.
+func (s *Scope) Rows(ctx context.Context, query syntax.Relation) (exec.Rows, error) {
+	resolved, err := s.Analyze(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return s.Tables.Executor.Query(ctx, exec.Query{Plan: resolved, Settings: s.Settings})
+}
+
+// Qualify completes a name of one to three parts. LIVE.x is the old spelling of x.
+func Qualify(name syntax.Name, at define.Context) (lakehouse.Name, error) {
+	switch name = WithoutLive(name); len(name) {
+	case 1:
+		return lakehouse.Name{Catalog: at.Catalog, Schema: at.Schema, Table: name[0]}, nil
+	case 2:
+		return lakehouse.Name{Catalog: at.Catalog, Schema: name[0], Table: name[1]}, nil
+	case 3:
+		return lakehouse.Name{Catalog: name[0], Schema: name[1], Table: name[2]}, nil
+	default:
+		return lakehouse.Name{}, diag.Errorf(diag.Range{}, "REQUIRES_SINGLE_PART_NAMESPACE",
+			"The name %s has more than three parts: catalog, schema and table.", name.Quoted())
+	}
+}
+
+// WithoutLive turns LIVE.x into x.
+func WithoutLive(name syntax.Name) syntax.Name {
+	if len(name) == 2 && strings.EqualFold(name[0], "live") {
+		return name[1:]
+	}
+	return name
+}
+
+// Parts spells a full name as a query would.
+func Parts(name lakehouse.Name) syntax.Name {
+	return syntax.Name{name.Catalog, name.Schema, name.Table}
+}
+
+// Check asks the authoriser about a table, a view or a function.
+func (w *World) Check(action authz.Action, name lakehouse.Name) error {
+	name = name.Folded()
+	return authz.Check(w.Authorizer, action, authz.Object{Kind: authz.Table, Catalog: name.Catalog, Schema: name.Schema, Name: name.Table})
+}
+
+func (s *Scope) warn(notices []ingest.Notice) {
+	for _, notice := range notices {
+		if s.Warn != nil {
+			s.Warn(notice)
+		}
+	}
+}

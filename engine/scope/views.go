@@ -1,0 +1,147 @@
+package scope
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tarn/engine/authz"
+	"tarn/engine/define"
+	"tarn/lakehouse"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+// maxViewDepth is Spark's limit on views that read views.
+const maxViewDepth = 100
+
+// The properties of a stored view or function that say how to read its text.
+const (
+	catalogProperty = "tarn.catalog"
+	schemaProperty  = "tarn.schema"
+	columnsProperty = "tarn.columns"
+)
+
+// View is a query under a name. It is resolved afresh at each use, with the rights of whoever uses it.
+type View struct {
+	Query syntax.Relation
+	// Text is the query's SQL. A DataFrame's view has none, and cannot be stored.
+	Text string
+	// Columns, when there are any, rename the query's.
+	Columns []string
+	// Context is where the view was defined.
+	Context define.Context
+}
+
+// NewView makes the view that a statement defines.
+func NewView(query syntax.Relation, text string, spec syntax.TableSpec, at define.Context) View {
+	view := View{Query: query, Text: text, Context: at}
+	for _, column := range spec.Columns {
+		view.Columns = append(view.Columns, column.Name)
+	}
+	return view
+}
+
+// Object is the view as the catalog stores it.
+func (v View) Object(name lakehouse.Name) lakehouse.Object {
+	object := Definition(lakehouse.View, name, v.Text, v.Context)
+	if len(v.Columns) > 0 {
+		columns, _ := json.Marshal(v.Columns) // A list of strings always encodes.
+		object.Properties[columnsProperty] = string(columns)
+	}
+	return object
+}
+
+// Definition stores a view's query, or a whole CREATE FUNCTION, with the settings that give it its meaning.
+func Definition(kind lakehouse.ObjectKind, name lakehouse.Name, text string, at define.Context) lakehouse.Object {
+	properties := map[string]string{catalogProperty: at.Catalog, schemaProperty: at.Schema}
+	if ansi, ok := at.Conf[ANSIKey]; ok {
+		properties[ANSIKey] = ansi
+	}
+	return lakehouse.Object{Kind: kind, Name: name, Definition: text, Properties: properties}
+}
+
+func storedContext(object lakehouse.Object) define.Context {
+	return define.Context{Catalog: object.Properties[catalogProperty], Schema: object.Properties[schemaProperty], Conf: object.Properties}
+}
+
+func (s *Scope) storedView(ctx context.Context, object lakehouse.Object) (plan.Relation, error) {
+	view := View{Context: storedContext(object)}
+	if columns, ok := object.Properties[columnsProperty]; ok {
+		if err := json.Unmarshal([]byte(columns), &view.Columns); err != nil {
+			return nil, fmt.Errorf("read the view %s: %w", object.Name, err)
+		}
+	}
+	var err error
+	if view.Query, err = syntax.ParseQuery(syntax.Text(object.Name.String(), object.Definition), syntax.Options{}); err != nil {
+		return nil, err
+	}
+	stored := *s
+	stored.Local = nil
+	return stored.Expand(ctx, object.Name.String(), view)
+}
+
+// Expand resolves a view's query as a reader in this scope sees it.
+func (s *Scope) Expand(ctx context.Context, name string, view View) (plan.Relation, error) {
+	if slices.Contains(s.expanding, name) {
+		return nil, diag.Errorf(diag.Range{}, "RECURSIVE_VIEW", "The view %s reads itself: %s -> %[1]s.", name, strings.Join(s.expanding, " -> "))
+	}
+	if len(s.expanding) >= maxViewDepth {
+		return nil, diag.Errorf(diag.Range{}, "VIEW_EXCEED_MAX_NESTED_DEPTH", "Views are nested deeper than the limit of %d.", maxViewDepth)
+	}
+	inner, err := s.within(view.Context)
+	if err != nil {
+		return nil, err
+	}
+	inner.expanding = append(slices.Clip(s.expanding), name)
+	query := view.Query
+	if len(view.Columns) > 0 {
+		query = &syntax.Alias{Span: syntax.Span{At: query.Range()}, Input: query, Columns: view.Columns}
+	}
+	return inner.Analyze(ctx, query)
+}
+
+// within is the scope of a definition's text. The moment and the time zone stay the reader's.
+func (s *Scope) within(at define.Context) (*Scope, error) {
+	settings, err := Settings(at)
+	inner := *s
+	inner.Context, inner.Settings.Legacy = at, settings.Legacy
+	return &inner, err
+}
+
+// Function implements analyze.Catalog.
+func (s *Scope) Function(ctx context.Context, name syntax.Name) (*analyze.Function, error) {
+	if s.Local != nil {
+		if function := s.Local.Function(name); function != nil {
+			return function, nil
+		}
+	}
+	full, err := Qualify(name, s.Context)
+	if err != nil {
+		return nil, err
+	}
+	object, err := s.Lake.Object(ctx, lakehouse.Function, full)
+	if errors.Is(err, lakehouse.ErrNotFound) {
+		return nil, nil
+	}
+	if err = cmp.Or(err, s.Check(authz.Read, full)); err != nil {
+		return nil, err
+	}
+	statement, err := syntax.ParseStatement(syntax.Text(full.String(), object.Definition), syntax.Options{})
+	if err != nil {
+		return nil, err
+	}
+	definition, ok := statement.(*syntax.CreateFunction)
+	if !ok {
+		return nil, fmt.Errorf("the stored definition of %s is not a function's", full)
+	}
+	body, err := s.within(storedContext(object))
+	body.Local = nil
+	return &analyze.Function{SQL: definition, Catalog: body}, err
+}
