@@ -6,16 +6,6 @@ import (
 	"tarn/sparksql/syntax"
 )
 
-// Declares reports whether a statement belongs to a pipeline's graph.
-func Declares(statement syntax.Statement) bool {
-	switch statement.(type) {
-	case *syntax.CreateDataset, *syntax.CreateFlow, *syntax.ApplyChanges, *syntax.CreateView:
-		return true
-	default:
-		return false
-	}
-}
-
 // Script adds the SQL of one file or notebook to a pipeline. SET and USE last to the script's end.
 type Script struct {
 	Pipeline *Pipeline
@@ -30,7 +20,7 @@ func (s *Script) Add(source *diag.Source) {
 		statement, err := syntax.ParseStatement(text, s.Context.ParseOptions())
 		if err == nil {
 			err = s.statement(statement)
-		} else if s.Notebook && !MayDeclare(text) {
+		} else if s.Notebook && !Declares(text) {
 			continue
 		}
 		if err != nil {

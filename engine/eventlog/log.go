@@ -75,9 +75,9 @@ type Result struct {
 	State         report.State
 	FullRefresh   bool
 	// QueryHash changes when the flow's code does.
-	QueryHash                string
+	QueryHash                            string
 	RowsWritten, RowsDropped, RowsWarned int64
-	Rules                    []report.RuleResult
+	Rules                                []report.RuleResult
 }
 
 // Update is one update of a pipeline.

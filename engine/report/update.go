@@ -1,9 +1,12 @@
 package report
 
 import (
+	"encoding/json"
 	"time"
 
 	"tarn/sparksql/diag"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
 )
 
 // State is the state of an update or of a flow, in the event log's words.
@@ -123,4 +126,24 @@ type Preview struct {
 	// Sampled is set when only part of the input was read, so that the counts describe that part.
 	Sampled  bool     `json:"sampled"`
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Plus gives the sum of two counts. The receiver may be nil.
+func (c *CDCCounts) Plus(other CDCCounts) *CDCCounts {
+	if c == nil {
+		return &other
+	}
+	return &CDCCounts{
+		c.Inserted + other.Inserted, c.Updated + other.Updated, c.Deleted + other.Deleted,
+		c.Late + other.Late, c.Repeated + other.Repeated, c.Tied + other.Tied,
+	}
+}
+
+// JSONRow gives a row's values in the JSON form of `tarn sql`.
+func JSONRow(row []value.Value, schema types.Schema, zone *time.Location) []any {
+	cells := make([]any, len(row))
+	for i, cell := range row {
+		cells[i] = json.RawMessage(value.JSON(cell, schema[i].Type, zone))
+	}
+	return cells
 }

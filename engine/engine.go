@@ -1,0 +1,110 @@
+// Package engine keeps a pipeline's tables current. The way from a declaration to a commit runs through its
+// subpackages in one direction:
+//
+//	define   what the code declared
+//	graph    names, schemas and order, through scope
+//	engine   which flows run when, and what happens when one fails
+//	flows    one table's flows, as one transaction
+//	tables   plans to Parquet files, through an exec.Executor, and those to a lakehouse commit
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tarn/engine/authz"
+	"tarn/engine/checkpoint"
+	"tarn/engine/define"
+	"tarn/engine/eventlog"
+	"tarn/engine/exec"
+	"tarn/engine/flows"
+	"tarn/engine/graph"
+	"tarn/engine/ingest"
+	"tarn/engine/report"
+	"tarn/engine/scope"
+	"tarn/engine/tables"
+	"tarn/lakehouse"
+	"tarn/sparksql/diag"
+)
+
+// Config is what an engine works with.
+type Config struct {
+	Lake       *lakehouse.Lake
+	Executor   exec.Executor
+	Files      *ingest.Reader
+	Authorizer authz.Authorizer
+	User       string
+	// Wait pauses between retries and between the rounds of a continuous update. Nil waits on the real clock.
+	Wait func(ctx context.Context, pause time.Duration) error
+}
+
+// Engine runs pipelines and queries for one user. It is safe for several goroutines.
+type Engine struct {
+	*scope.World
+	Log  *eventlog.Log
+	wait func(ctx context.Context, pause time.Duration) error
+}
+
+// New makes an engine, and brings its tables in lake.db up to date.
+func New(ctx context.Context, config Config) (*Engine, error) {
+	lake := config.Lake
+	if err := Migrate(ctx, lake); err != nil {
+		return nil, err
+	}
+	e := &Engine{Log: &eventlog.Log{DB: lake.DB(), Environment: lake.Env(), Clock: lake.Now}, wait: config.Wait}
+	if e.wait == nil {
+		e.wait = sleep
+	}
+	e.World = &scope.World{
+		Lake: lake, Tables: tables.Store{Lake: lake, Executor: scope.Binding(lake, config.Executor)},
+		Files: config.Files, Authorizer: config.Authorizer, User: config.User,
+		TableFunctions: map[string]scope.TableFunction{
+			"table_changes": scope.TableChanges,
+			"cdc_history":   flows.History,
+		},
+	}
+	return e, nil
+}
+
+// Migrate brings the engine's tables in lake.db up to date.
+func Migrate(ctx context.Context, lake *lakehouse.Lake) error {
+	if err := lake.DB().Migrate(ctx, "eventlog", eventlog.Migrations...); err != nil {
+		return err
+	}
+	return lake.DB().Migrate(ctx, "checkpoint", checkpoint.Migrations...)
+}
+
+func sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// DryRun resolves a pipeline and reports all that would stop an update of it. It writes nothing.
+func (e *Engine) DryRun(ctx context.Context, pipeline *define.Pipeline) (*report.Graph, error) {
+	g, err := graph.Resolve(ctx, e.World, pipeline, graph.Options{})
+	if err != nil {
+		return nil, err
+	}
+	described := g.Describe()
+	for _, d := range g.Datasets {
+		if d.Broken {
+			continue
+		}
+		obstacles := []error{d.Blocked}
+		for _, f := range d.Flows {
+			for _, notice := range f.TakeNotices() {
+				if notice.Warning {
+					described.Warnings = append(described.Warnings, notice.Message)
+				}
+			}
+			obstacles = append(obstacles, g.CheckSources(ctx, f))
+		}
+		described.Problems = append(described.Problems, diag.Problems(errors.Join(obstacles...))...)
+	}
+	return described, nil
+}

@@ -1,0 +1,61 @@
+package flows
+
+import (
+	"context"
+	"strconv"
+
+	"tarn/engine/graph"
+	"tarn/engine/tables"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+// ViolationsPart names the hidden companion that keeps the rows that broke a dataset's rules.
+const ViolationsPart = "violations"
+
+func (r *run) keepViolations(ctx context.Context, tx *tables.Tx, s *step) error {
+	for d, rows := range s.violations {
+		writer, err := r.violationsOf(ctx, tx, d, tables.Nullable(plan.Schema(rows)))
+		if err != nil {
+			return err
+		}
+		writer.Owner, writer.Blind = r.Author.Pipeline, true
+		if _, err := writer.Write(ctx, r.query(s, rows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// violationsOf opens a dataset's violations for rows with the given columns. They outlive a full refresh, so a
+// column whose type has changed keeps its old values under another name.
+func (r *run) violationsOf(ctx context.Context, tx *tables.Tx, d *graph.Dataset, columns types.Schema) (writer *tables.Writer, err error) {
+	name := d.Storage.Hidden(ViolationsPart)
+	if writer = tx.Writer(name); writer == nil {
+		table, err := r.store.Find(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if table == nil {
+			return tx.Create(name, tables.Definition{Columns: columns})
+		}
+		writer = tx.Edit(table)
+	}
+	for _, column := range columns {
+		stored := writer.Definition().Columns
+		if i := stored.Index(column.Name); i >= 0 && !graph.Merges(stored[i], column) {
+			if err := writer.RenameColumn(column.Name, freeName(stored, column.Name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return writer, writer.Evolve(columns)
+}
+
+func freeName(columns types.Schema, name string) string {
+	for n := 1; ; n++ {
+		if earlier := name + "_earlier_" + strconv.Itoa(n); columns.Index(earlier) < 0 {
+			return earlier
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package graph
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"tarn/engine/exec"
+	"tarn/engine/report"
+	"tarn/engine/scope"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+// flowNames is the pipeline as one flow's query sees it. Each dataset that the query names becomes an edge.
+// It is the flow's scope.Local and its define.Scope.
+type flowNames struct {
+	resolver *resolver
+	flow     *Flow
+	streams  *streams
+	// views holds the views that were resolved for this reader.
+	views map[*Dataset]*Flow
+	// viewPlans lists the plans of all the views that the query reads.
+	viewPlans []plan.Relation
+}
+
+func (n *flowNames) Names() []string { return n.resolver.graph.labels() }
+
+func (n *flowNames) Function(name syntax.Name) *analyze.Function {
+	if functions := n.resolver.graph.Pipeline.Functions; functions != nil {
+		return functions(name)
+	}
+	return nil
+}
+
+func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.TableRef) (analyze.Table, error) {
+	d := n.resolver.graph.lookup(ref.Name, s.Context)
+	if d == nil {
+		return analyze.Table{}, nil
+	}
+	if reader := n.flow.Dataset; !slices.Contains(reader.Inputs, d) {
+		reader.Inputs = append(reader.Inputs, d)
+	}
+	if ref.AsOfVersion != nil || ref.AsOfTime != nil {
+		return analyze.Table{}, diag.Unsupported(ref.At, "time travel on `%s` inside the pipeline that writes it", d.Label)
+	}
+	if d.Kind == report.TemporaryView || d.Kind == report.View {
+		view, err := n.view(ctx, d, ref)
+		return analyze.Table{Plan: view, Name: scope.Parts(d.Name)}, err
+	}
+	if d.progress == resolving {
+		return analyze.Table{}, n.resolver.enter(d, nil)
+	}
+	if n.resolver.dataset(ctx, d); d.Broken {
+		return analyze.Table{}, errUpstream
+	}
+	scan, err := scope.NewTableRead(d.Name, d.Storage, d.Columns, ref)
+	return analyze.Table{Plan: scan, Name: scope.Parts(d.Name)}, err
+}
+
+func (n *flowNames) view(ctx context.Context, d *Dataset, ref analyze.TableRef) (plan.Relation, error) {
+	f, err := n.viewFlow(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.checkViewRead(f, ref); err != nil {
+		return nil, err
+	}
+	maps.Copy(n.flow.Views, f.Views)
+	n.flow.Eager = n.flow.Eager || f.Eager
+	n.viewPlans = append(n.viewPlans, f.Rows)
+	return f.Rows, nil
+}
+
+// viewFlow resolves a view. One that streams files is resolved for each reader, since each has seen its own files,
+// and one that read rows is resolved again when its reader is.
+func (n *flowNames) viewFlow(ctx context.Context, d *Dataset) (*Flow, error) {
+	if f := n.views[d]; f != nil {
+		return f, nil
+	}
+	if d.Kind == report.View && d.progress == unresolved {
+		n.resolver.dataset(ctx, d)
+	}
+	if d.Broken {
+		return nil, errUpstream
+	}
+	f := d.Flows[0]
+	if d.progress == resolved && len(f.FileStreams()) == 0 && !(f.Eager && n.resolver.built) {
+		return f, nil
+	}
+	if d.progress == resolved {
+		f = &Flow{Declared: f.Declared, Dataset: d, Name: f.Name, Label: f.Label, QueryHash: f.QueryHash}
+	}
+	n.views[d] = f
+	return f, n.resolver.enter(d, func() error { return n.resolver.viewFlow(ctx, f, n.streams) })
+}
+
+func (n *flowNames) checkViewRead(view *Flow, ref analyze.TableRef) error {
+	streams, label := plan.IsStreaming(view.Rows), view.Dataset.Label
+	switch {
+	case streams == ref.Streaming || strings.EqualFold(n.flow.Declared.Context.Conf["pipelines.incompatibleViewCheck.enabled"], "false"):
+		return nil
+	case streams:
+		return diag.Errorf(ref.At, "INCOMPATIBLE_STREAMING_VIEW_READ", "The view `%s` is a stream, and is read here as a batch.", label).
+			WithHint("Read it as STREAM(%s), or with readStream.", label)
+	default:
+		return diag.Errorf(ref.At, "INCOMPATIBLE_BATCH_VIEW_READ", "The view `%s` is a batch, and is read here as a stream.", label).
+			WithHint("Make the view's own query read a stream.")
+	}
+}
+
+func (n *flowNames) Analyze(ctx context.Context, query syntax.Relation) (plan.Relation, error) {
+	return n.flow.Scope.Analyze(ctx, query)
+}
+
+func (n *flowNames) Rows(ctx context.Context, query syntax.Relation) (exec.Rows, error) {
+	n.flow.Eager = true
+	resolved, err := n.Analyze(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	simulation := &Simulation{Graph: n.resolver.graph, Trust: func(d *Dataset) bool { return d.Stored != nil || n.resolver.built }}
+	if resolved, err = simulation.Expand(ctx, n.flow, resolved); err != nil {
+		return nil, err
+	}
+	return n.flow.Scope.Tables.Executor.Query(ctx, exec.Query{Plan: resolved, Settings: n.flow.Scope.Settings})
+}

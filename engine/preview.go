@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"tarn/engine/define"
+	"tarn/engine/exec"
+	"tarn/engine/expect"
+	"tarn/engine/graph"
+	"tarn/engine/report"
+	"tarn/lakehouse"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+)
+
+// A preview reads at most previewInput rows from each source, and shows at most previewRows.
+const (
+	previewInput = 50_000
+	previewRows  = 200
+)
+
+// Preview computes what the datasets that a notebook cell declares would hold, and writes nothing. Upstream datasets
+// that have not been built, or whose code has changed since, are computed too.
+func (e *Engine) Preview(ctx context.Context, pipeline *define.Pipeline, cell string) ([]report.Preview, error) {
+	inCell := func(d *graph.Dataset) bool { return slices.Contains(d.Cells(), cell) }
+	g, err := graph.Resolve(ctx, e.World, pipeline, graph.Options{Preview: inCell})
+	if err != nil {
+		return nil, err
+	}
+	if mistakes := g.MistakesFor(cell); mistakes != nil {
+		return nil, mistakes
+	}
+	trusted := map[*graph.Dataset]bool{}
+	for _, d := range g.Datasets {
+		trusted[d] = (d.Stored != nil || !d.Kind.Stored()) && !slices.ContainsFunc(d.Inputs, func(input *graph.Dataset) bool { return !trusted[input] })
+	}
+	previews := []report.Preview{}
+	for _, d := range g.Datasets {
+		if inCell(d) {
+			simulation := &graph.Simulation{Graph: g, Limit: previewInput, Trust: func(d *graph.Dataset) bool { return trusted[d] }}
+			preview, err := e.preview(ctx, simulation, d)
+			if err = errors.Join(diag.Locate(err, d.Declared.At), simulation.Close()); err != nil {
+				return nil, err
+			}
+			previews = append(previews, preview)
+		}
+	}
+	return previews, nil
+}
+
+func (e *Engine) preview(ctx context.Context, simulation *graph.Simulation, d *graph.Dataset) (report.Preview, error) {
+	preview := report.Preview{Name: d.Label, Kind: d.Kind, Columns: report.Columns(d.Columns), Rows: [][]any{}, Rules: []report.RuleResult{}}
+	// The transaction only holds scratch files, so that the input is computed once; it is never committed.
+	tx := e.Tables.Begin(lakehouse.Author{})
+	defer tx.Close()
+	settings := d.Flows[0].Scope.Settings
+	hold := func(rows plan.Relation) (plan.Relation, int64, error) {
+		held, err := tx.Scratch(ctx, exec.Query{Plan: rows, Settings: settings})
+		if err != nil {
+			return nil, 0, err
+		}
+		return plan.Visible(held.Scan()), held.Rows, nil
+	}
+	inputs, err := simulation.Inputs(ctx, d)
+	if err != nil {
+		return preview, err
+	}
+	for i, f := range d.Flows {
+		if inputs[i] == nil || len(f.Rules.List) == 0 {
+			continue
+		}
+		if inputs[i], _, err = hold(inputs[i]); err != nil {
+			return preview, err
+		}
+		counts, err := f.Rules.Count(ctx, e.Tables.Executor, inputs[i])
+		if err != nil {
+			return preview, err
+		}
+		preview.Rules = expect.AddResults(preview.Rules, counts.Rules)
+	}
+	contents, err := simulation.Contents(ctx, d, inputs)
+	if err == nil {
+		contents, preview.TotalRows, err = hold(contents)
+	}
+	if err != nil {
+		return preview, err
+	}
+	rows, err := e.Tables.Collect(ctx, exec.Query{Plan: &plan.Limit{Input: contents, Count: previewRows}, Settings: settings})
+	for _, row := range rows {
+		preview.Rows = append(preview.Rows, report.JSONRow(row, d.Columns, settings.Location()))
+	}
+	for _, f := range d.Flows {
+		for _, notice := range f.TakeNotices() {
+			preview.Warnings = append(preview.Warnings, notice.Message)
+		}
+	}
+	preview.Sampled = simulation.Sampled
+	return preview, err
+}
