@@ -26,7 +26,7 @@ func (shop) Columns(name syntax.Name) []report.Column {
 
 func TestNamesOffered(t *testing.T) {
 	for text, want := range map[string]string{
-		"SELECT * FROM |":                                 "orders core shop books",
+		"SELECT * FROM |": "orders core shop books",
 		"WITH c AS (SELECT 1) SELECT * FROM STREAM(o|":    "orders core shop books c",
 		"SELECT * FROM shop.|":                            "core",
 		"SELECT * FROM shop.core.o|":                      "orders",

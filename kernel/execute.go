@@ -1,0 +1,144 @@
+package kernel
+
+import (
+	"context"
+	"iter"
+	"runtime/debug"
+
+	"tarn/engine/duck"
+	"tarn/engine/exec"
+	"tarn/engine/flows"
+	"tarn/engine/ingest"
+	"tarn/engine/scope"
+	"tarn/engine/tables"
+	"tarn/kernel/statements"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+)
+
+// Language is what a cell is written in.
+type Language string
+
+// The languages that run.
+const (
+	SQL    Language = "sql"
+	Python Language = "python"
+)
+
+// Cell is a piece of code.
+type Cell struct {
+	Language Language
+	Source   *diag.Source
+}
+
+// Output takes what a cell gives.
+type Output interface {
+	// Rows is called once for each statement, and need not read them all. A statement with no result has no columns.
+	Rows(rows exec.Rows) error
+	// Print takes text for "stdout" or "stderr".
+	Print(stream, text string)
+	Warn(text string)
+}
+
+// Execute runs a cell's plain statements, up to the first that fails.
+func (s *Session) Execute(ctx context.Context, cell Cell, out Output) error {
+	for step := range s.Steps(cell, out) {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Steps gives a function for each of a cell's statements, for a caller that goes on after one fails.
+func (s *Session) Steps(cell Cell, out Output) iter.Seq[func(context.Context) error] {
+	return func(yield func(func(context.Context) error) bool) {
+		if cell.Language == Python {
+			yield(func(ctx context.Context) error { return s.runPython(ctx, cell, out) })
+			return
+		}
+		for _, text := range syntax.Split(cell.Source) {
+			if !yield(func(ctx context.Context) error { return diag.Locate(s.step(ctx, text, out), text) }) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Session) step(ctx context.Context, text diag.Range, out Output) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = diag.Errorf(text, "INTERNAL_ERROR", "This is a fault in Tarn: %v\n%s", panicked, debug.Stack())
+		}
+	}()
+	statement, err := syntax.ParseStatement(text, s.Context().ParseOptions())
+	if err != nil {
+		return err
+	}
+	if query, ok := statement.(*syntax.Query); ok && s.config.MaxRows > 0 {
+		count := &syntax.Literal{Type: types.Int, Value: s.config.MaxRows}
+		statement = &syntax.Query{Span: query.Span, Relation: &syntax.Limit{Input: query.Relation, Count: count}}
+	}
+	rows, err := s.Run(ctx, statement, out.Warn)
+	if err != nil {
+		return err
+	}
+	err = out.Rows(rows)
+	if closeErr := rows.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
+
+// Scope resolves names as a plain statement sees them. Warn is told what is unusual about files that it reads.
+func (s *Session) Scope(warn func(text string)) (*scope.Scope, error) {
+	within, err := s.engine.Scope(s.Context())
+	within.Local, within.Warn = &s.temporary, func(notice ingest.Notice) { warn(notice.Message) }
+	return within, err
+}
+
+// Temporary gives the session's temporary views and functions.
+func (s *Session) Temporary() *scope.Temporary { return &s.temporary }
+
+// Run runs one plain statement. The caller closes the rows.
+func (s *Session) Run(ctx context.Context, statement syntax.Statement, warn func(text string)) (exec.Rows, error) {
+	within, err := s.Scope(warn)
+	if err != nil {
+		return nil, err
+	}
+	runner := statements.Runner{
+		Scope: within, Temporary: &s.temporary,
+		Erase: func(ctx context.Context, tx *tables.Tx, table *tables.Table, deleted exec.Query) error {
+			return flows.Erase(ctx, s.engine.Tables, tx, table, deleted)
+		},
+		Explain: func(ctx context.Context, query exec.Query) (string, error) {
+			release, err := scope.Bind(ctx, s.engine.Tables, &query)
+			if err != nil {
+				return "", err
+			}
+			defer release()
+			return duck.SQL(ctx, query)
+		},
+	}
+	switch statement := statement.(type) {
+	case *syntax.Set:
+		return s.set(statement)
+	case *syntax.Reset:
+		return exec.Static(nil), s.reset(statement)
+	case *syntax.Use:
+		at, err := within.Context.Use(statement)
+		if err == nil {
+			err = runner.CheckUse(ctx, at)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return exec.Static(nil), s.SetContext(at)
+	case *syntax.CreateDataset, *syntax.CreateFlow, *syntax.ApplyChanges, *syntax.Refresh:
+		return nil, diag.Errorf(statement.Range(), "UNSUPPORTED_FEATURE.PIPELINE_STATEMENT", "This statement belongs to a pipeline.").
+			WithHint("Put it in a file for `tarn run`, or in a notebook cell of its own.")
+	default:
+		return runner.Run(ctx, statement)
+	}
+}

@@ -1,0 +1,109 @@
+package kernel
+
+import (
+	"context"
+	"slices"
+
+	"tarn/engine/define"
+	"tarn/engine/graph"
+	"tarn/engine/report"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/syntax"
+)
+
+// Pipeline is a pipeline's code and settings.
+type Pipeline struct {
+	Name string
+	// Root is the folder that Python imports the project's modules from. It may be empty.
+	Root            string
+	Catalog, Schema string
+	Conf            map[string]string
+	Scripts         []Script
+	Warnings        []string
+}
+
+// Script is one file or notebook. SET, USE and Python's variables last to its end.
+type Script struct {
+	// Path is empty for a notebook of the server.
+	Path string
+	// Notebook lets plain statements stand among the declarations. They are no part of an update.
+	Notebook bool
+	Cells    []Cell
+}
+
+// Declares reports whether a cell is part of a pipeline's graph, so that running it means previewing it. It runs nothing.
+func Declares(cell Cell) bool {
+	if cell.Language == Python {
+		return pythonDeclares(cell.Source.Text)
+	}
+	return slices.ContainsFunc(syntax.Split(cell.Source), define.Declares)
+}
+
+// declare collects what a pipeline's code declares. Without python, its Python cells are passed over.
+func (s *Session) declare(ctx context.Context, pipeline Pipeline, python bool) (*define.Pipeline, error) {
+	declared := &define.Pipeline{
+		Name: pipeline.Name, Defaults: s.startingContext(pipeline.Catalog, pipeline.Schema, pipeline.Conf), Warnings: slices.Clone(pipeline.Warnings),
+	}
+	for _, script := range pipeline.Scripts {
+		sql := define.Script{Pipeline: declared, Context: declared.Defaults, Notebook: script.Notebook}
+		var pythonCells []*diag.Source
+		for _, cell := range script.Cells {
+			if cell.Language == Python {
+				pythonCells = append(pythonCells, cell.Source)
+			} else {
+				sql.Add(cell.Source)
+			}
+		}
+		if python && len(pythonCells) > 0 {
+			if err := s.declarePython(ctx, pipeline, script, pythonCells, declared); err != nil {
+				declared.Mistakes = append(declared.Mistakes, err)
+			}
+		}
+	}
+	return declared, ctx.Err()
+}
+
+// Outline lists a pipeline's datasets. It parses SQL and runs Python's top level, and resolves no names.
+func (s *Session) Outline(ctx context.Context, pipeline Pipeline) (*report.Graph, error) {
+	declared, err := s.declare(ctx, pipeline, true)
+	if err != nil {
+		return nil, err
+	}
+	return graph.Outline(declared), nil
+}
+
+// DryRun resolves a pipeline and writes nothing. The user's mistakes are in the graph's problems.
+func (s *Session) DryRun(ctx context.Context, pipeline Pipeline) (*report.Graph, error) {
+	declared, err := s.declare(ctx, pipeline, true)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.DryRun(ctx, declared)
+}
+
+// Survey is DryRun with the Python cells left out, for a page that must run no code of its own accord.
+func (s *Session) Survey(ctx context.Context, pipeline Pipeline) (*report.Graph, error) {
+	declared, err := s.declare(ctx, pipeline, false)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.DryRun(ctx, declared)
+}
+
+// Update brings a pipeline's tables up to date. An update that fails or is cancelled says so in its summary.
+func (s *Session) Update(ctx context.Context, pipeline Pipeline, request report.Request, observe func(report.Progress)) (*report.Summary, error) {
+	declared, err := s.declare(ctx, pipeline, true)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.Update(ctx, declared, request, observe)
+}
+
+// Preview computes what a cell's datasets would hold, and writes nothing.
+func (s *Session) Preview(ctx context.Context, pipeline Pipeline, cell string) ([]report.Preview, error) {
+	declared, err := s.declare(ctx, pipeline, true)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.Preview(ctx, declared, cell)
+}

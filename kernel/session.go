@@ -1,0 +1,143 @@
+// Package kernel is one user's session: it runs cells, previews and updates, in the process that calls it.
+// The command line uses a Session directly; the server runs each in a child process.
+package kernel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"tarn/engine"
+	"tarn/engine/authz"
+	"tarn/engine/define"
+	"tarn/engine/duck"
+	"tarn/engine/ingest"
+	"tarn/engine/places"
+	"tarn/engine/scope"
+	"tarn/lakehouse"
+	"tarn/lakehouse/objstore"
+)
+
+// Config says what a session works on, and for whom. Only Home is needed.
+type Config struct {
+	Home, Warehouse string
+	// Env names a private fork. Empty is production.
+	Env string
+	// Catalog, Schema and Conf are the session's first settings. Conf also wins over a pipeline's own.
+	Catalog, Schema string
+	Conf            map[string]string
+	// Mounts maps path prefixes to folders or URIs.
+	Mounts map[string]string
+	// Confined limits reading to volumes and mounts, and locks DuckDB to the folders that it needs.
+	Confined bool
+	// WorkDir is where relative paths start. Empty is the process's.
+	WorkDir string
+
+	User string
+	// Authorizer, when nil, allows everything.
+	Authorizer authz.Authorizer
+	// Secret, which may be nil, gives a secret that the user may read.
+	Secret func(scope, key string) (string, bool)
+
+	// MemoryLimit bounds DuckDB, in bytes, and MaxRows the result of a plain query. Zero leaves each open.
+	MemoryLimit, MaxRows int64
+
+	// Clock, Wait and Store stand in for the real time and the real object store.
+	Clock func() time.Time
+	Wait  func(ctx context.Context, pause time.Duration) error
+	Store objstore.Store
+}
+
+// Session is safe for several goroutines.
+type Session struct {
+	config    Config
+	engine    *engine.Engine
+	places    *places.Places
+	temporary scope.Temporary
+	// closers run in reverse.
+	closers []func() error
+
+	mu      sync.Mutex
+	context define.Context
+}
+
+// Open starts a session, which the caller closes.
+func Open(ctx context.Context, config Config) (*Session, error) {
+	if config.Authorizer == nil {
+		config.Authorizer = authz.Everything{}
+	}
+	s := &Session{config: config}
+	if err := s.open(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Session) open(ctx context.Context) error {
+	config := s.config
+	memory, err := memoryLimit(config)
+	if err = cmp.Or(err, s.Configure(config.Catalog, config.Schema, nil)); err != nil {
+		return err
+	}
+	var mounts []places.Mount
+	for _, prefix := range slices.Sorted(maps.Keys(config.Mounts)) {
+		mount, err := places.ParseMount(prefix + "=" + config.Mounts[prefix])
+		if err != nil {
+			return err
+		}
+		mounts = append(mounts, mount)
+	}
+	lake, err := lakehouse.Open(ctx, lakehouse.Options{
+		Home: config.Home, Warehouse: config.Warehouse, S3: objstore.S3FromEnv(os.Getenv), Store: config.Store, Clock: config.Clock,
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, lake.Close)
+	scratch, err := lake.Scratch(ctx)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() error { scratch.Remove(); return nil })
+	s.places, err = places.New(places.Config{
+		Home: lake.Home(), Mounts: mounts, AnyPath: !config.Confined, WorkDir: config.WorkDir,
+		Authorizer: config.Authorizer, Store: lake.Store(), Cache: lake.Cache(),
+	})
+	if err != nil {
+		return err
+	}
+	executor, err := duck.Open(ctx, duck.Config{
+		MemoryLimit: memory, SpillDir: filepath.Join(scratch.Path, "spill"),
+		Locked: config.Confined, Folders: slices.Concat(lake.Folders(), s.places.Folders()),
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, executor.Close)
+	s.engine, err = engine.New(ctx, engine.Config{
+		Lake: lake.In(config.Env), Executor: executor, Files: ingest.NewReader(s.places, scratch.Path),
+		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,
+	})
+	return err
+}
+
+// Close stops what is running and removes the session's scratch files.
+func (s *Session) Close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	s.closers = nil
+	return err
+}
+
+// Engine gives the session's tables, executor and event log.
+func (s *Session) Engine() *engine.Engine { return s.engine }
+
+// Places resolves the session's paths.
+func (s *Session) Places() *places.Places { return s.places }

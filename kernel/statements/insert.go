@@ -1,0 +1,209 @@
+package statements
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tarn/engine/tables"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+const overwriteModeKey = "spark.sql.sources.partitionOverwriteMode"
+
+func (r Runner) insert(ctx context.Context, s *syntax.Insert) error {
+	return r.change(ctx, s.Table, rowChange, "WRITE", func(_ *tables.Tx, w *tables.Writer) error {
+		rows, err := r.inserted(ctx, s, w.Table)
+		if err != nil {
+			return err
+		}
+		staged, err := w.Stage(ctx, r.query(rows))
+		if err != nil {
+			return err
+		}
+		w.Parameters, w.Blind = map[string]string{"mode": "Append"}, true
+		if s.Overwrite || s.ReplaceWhere != nil {
+			w.Parameters, w.Blind = map[string]string{"mode": "Overwrite"}, false
+			err = r.makeWay(ctx, s, w, staged)
+		}
+		w.Append(staged)
+		return err
+	})
+}
+
+// inserted resolves the query, with its columns named as the table's.
+func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Table) (plan.Relation, error) {
+	var static []*syntax.Named
+	for _, partition := range s.Partition {
+		name := partition.Column.Last()
+		if !slices.ContainsFunc(table.PartitionBy, func(p tables.Partition) bool { return strings.EqualFold(p.Column, name) }) {
+			return nil, diag.Errorf(partition.At, "NON_PARTITION_COLUMN", "%s is not a partition column.", partition.Column.Quoted())
+		}
+		if partition.Value != nil {
+			static = append(static, named(name, staticValue(partition, table)))
+		}
+	}
+	names := s.Columns
+	if names == nil {
+		names = slices.DeleteFunc(table.Columns.Names(), func(name string) bool {
+			return slices.ContainsFunc(static, func(n *syntax.Named) bool { return strings.EqualFold(n.Names[0], name) })
+		})
+	}
+	query := s.Query
+	if values, ok := query.(*syntax.Values); ok && !s.ByName {
+		var err error
+		if query, err = withDefaults(values, names, table); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := r.batch(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if s.Columns == nil && len(rows.Output()) < len(names) {
+		names = slices.DeleteFunc(names, func(name string) bool { return isComputed(table, name) })
+	}
+	if !s.ByName {
+		if rows, err = byPosition(rows, names, s.Table); err != nil {
+			return nil, err
+		}
+	}
+	for _, given := range rows.Output() {
+		if err := checkAssignable(s.At, table, given.Name); err != nil {
+			return nil, err
+		}
+	}
+	if len(static) == 0 {
+		return rows, nil
+	}
+	return r.Scope.Analyze(ctx, &syntax.WithColumns{Input: &syntax.Bound{Plan: rows}, Items: static})
+}
+
+func staticValue(partition *syntax.Assignment, table *tables.Table) syntax.Expr {
+	to := table.Columns[table.Columns.Index(partition.Column.Last())].Type
+	return &syntax.Cast{Span: partition.Span, Expr: partition.Value, Type: to}
+}
+
+func isComputed(table *tables.Table, name string) bool {
+	fill := table.Fills[strings.ToLower(name)]
+	return fill.Generated != "" || fill.Identity != nil
+}
+
+func checkAssignable(at diag.Range, table *tables.Table, name string) error {
+	if table.Columns.Index(name) < 0 {
+		return unknownColumn(at, name, table.Columns)
+	}
+	if identity := table.Fills[strings.ToLower(name)].Identity; identity != nil && identity.Always {
+		return diag.Errorf(at, "IDENTITY_COLUMN_NOT_WRITABLE", "%s is GENERATED ALWAYS AS IDENTITY, so it cannot be given a value.",
+			syntax.QuoteIdentifier(name))
+	}
+	return nil
+}
+
+// byPosition gives a plan's columns new names.
+func byPosition(rows plan.Relation, names []string, table syntax.ObjectName) (plan.Relation, error) {
+	columns := rows.Output()
+	if len(columns) != len(names) {
+		condition := "INSERT_COLUMN_ARITY_MISMATCH.TOO_MANY_DATA_COLUMNS"
+		if len(columns) < len(names) {
+			condition = "INSERT_COLUMN_ARITY_MISMATCH.NOT_ENOUGH_DATA_COLUMNS"
+		}
+		return nil, diag.Errorf(table.At, condition, "Cannot write %d columns to the %d of %s: %s.",
+			len(columns), len(names), table.Name.Quoted(), strings.Join(names, ", "))
+	}
+	renamed := &plan.Project{Input: rows}
+	for i, name := range names {
+		renamed.Items = append(renamed.Items, plan.Assign(name, columns[i]))
+	}
+	return renamed, nil
+}
+
+// withDefaults replaces the word DEFAULT in rows that are written out.
+func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*syntax.Values, error) {
+	filled := &syntax.Values{Span: values.Span}
+	for _, row := range values.Rows {
+		row = slices.Clone(row)
+		for i := range min(len(row), len(names)) {
+			var err error
+			if row[i], err = orDefault(row[i], table, names[i]); err != nil {
+				return nil, err
+			}
+		}
+		filled.Rows = append(filled.Rows, row)
+	}
+	return filled, nil
+}
+
+func orDefault(e syntax.Expr, table *tables.Table, name string) (syntax.Expr, error) {
+	if !isDefault(e) {
+		return e, nil
+	}
+	if isComputed(table, name) {
+		return nil, diag.Unsupported(e.Range(), "DEFAULT for a generated column").WithHint("Leave %s out of the column list.", name)
+	}
+	text := table.Fills[strings.ToLower(name)].Default
+	if text == "" {
+		return &syntax.Literal{}, nil
+	}
+	return syntax.ParseExpression(syntax.Text("the default of "+name, text), syntax.Options{})
+}
+
+func isDefault(e syntax.Expr) bool {
+	_, ok := e.(*syntax.Default)
+	return ok
+}
+
+// makeWay deletes the rows that an overwrite replaces.
+func (r Runner) makeWay(ctx context.Context, s *syntax.Insert, w *tables.Writer, staged *tables.Staged) error {
+	table := w.Table
+	old := newTarget(table, s.Table, "")
+	var conditions []syntax.Expr
+	for _, partition := range s.Partition {
+		if partition.Value != nil {
+			conditions = append(conditions, operator("<=>", column(partition.Column.Last()), staticValue(partition, table)))
+		}
+	}
+	if s.ReplaceWhere != nil {
+		if err := r.checkWithin(ctx, s, old.alias, staged); err != nil {
+			return err
+		}
+		conditions = append(conditions, s.ReplaceWhere)
+	} else if strings.EqualFold(r.Scope.Context.Conf[overwriteModeKey], "dynamic") && len(table.PartitionBy) > 0 {
+		var same []syntax.Expr
+		for _, partition := range table.PartitionBy {
+			if partition.Transform != "identity" {
+				return diag.Unsupported(s.At, "a dynamic overwrite of partitions by %s", partition.Transform).WithHint("Use REPLACE WHERE.")
+			}
+			same = append(same, operator("<=>", column(old.alias, partition.Column), column(sourceMarker, partition.Column)))
+		}
+		incoming := &syntax.Alias{Input: &syntax.Bound{Plan: staged.Scan()}, Name: sourceMarker}
+		old.relation = &syntax.Join{Kind: syntax.SemiJoin, Left: old.relation, Right: incoming, On: all(same)}
+	} else if len(conditions) == 0 {
+		w.Truncate()
+		return nil
+	}
+	return r.deleteWhere(ctx, w, old.relation, all(conditions))
+}
+
+func (r Runner) checkWithin(ctx context.Context, s *syntax.Insert, alias string, staged *tables.Staged) error {
+	outside, err := r.exists(ctx, &syntax.Filter{
+		Input:     &syntax.Alias{Input: &syntax.Bound{Plan: staged.Scan()}, Name: alias},
+		Condition: operator("not", operator("<=>", s.ReplaceWhere, always)),
+	})
+	if err == nil && outside {
+		err = diag.Errorf(s.ReplaceWhere.Range(), "REPLACE_WHERE_MISMATCH", "Some of the new rows do not meet the condition of REPLACE WHERE.")
+	}
+	return err
+}
+
+// exists reports whether a query has a row.
+func (r Runner) exists(ctx context.Context, query syntax.Relation) (bool, error) {
+	rows, err := r.Scope.Analyze(ctx, &syntax.Limit{Input: &syntax.Project{Input: query, Items: []syntax.Expr{always}}, Count: integer(1)})
+	if err != nil {
+		return false, err
+	}
+	found, err := r.Scope.Tables.Collect(ctx, r.query(rows))
+	return len(found) > 0, err
+}

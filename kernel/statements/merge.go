@@ -1,0 +1,271 @@
+package statements
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/engine/authz"
+	"tarn/engine/exec"
+	"tarn/engine/tables"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+)
+
+// rowEdit applies the clauses of a MERGE, or the one of an UPDATE. One query decides each row's clause and new
+// values; its result is held, and the deletes and each clause's rows are read from there.
+type rowEdit struct {
+	Runner
+	tx     *tables.Tx
+	w      *tables.Writer
+	target target
+	// source holds the columns that * stands for.
+	source  []*syntax.Column
+	clauses []*syntax.MergeClause
+	// items are what is held. written gives, for each clause, the item of each column that it writes.
+	items   []syntax.Expr
+	written []map[string]string
+}
+
+func (r Runner) update(ctx context.Context, s *syntax.Update) error {
+	return r.change(ctx, s.Table, rowChange, "UPDATE", func(tx *tables.Tx, w *tables.Writer) error {
+		if s.Where != nil {
+			w.Parameters = map[string]string{"predicate": s.Where.Range().Text()}
+		}
+		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias), clauses: []*syntax.MergeClause{{Set: s.Set}}}
+		return edit.apply(ctx, &syntax.Filter{Input: edit.target.relation, Condition: all([]syntax.Expr{s.Where})}, integer(0), false)
+	})
+}
+
+func (r Runner) merge(ctx context.Context, s *syntax.Merge) error {
+	return r.change(ctx, s.Table, rowChange, "MERGE", func(tx *tables.Tx, w *tables.Writer) error {
+		w.Parameters = map[string]string{"predicate": s.On.Range().Text()}
+		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias), clauses: s.Clauses}
+		source, err := edit.resolveSource(ctx, s)
+		if err != nil {
+			return err
+		}
+		has := func(match syntax.MergeMatch) bool {
+			return slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Match == match })
+		}
+		join := &syntax.Join{Span: s.Span, Left: edit.target.relation, Right: source, On: s.On}
+		switch {
+		case has(syntax.NotMatched) && has(syntax.NotMatchedBySource):
+			join.Kind = syntax.FullJoin
+		case has(syntax.NotMatched):
+			join.Kind = syntax.RightJoin
+		case has(syntax.NotMatchedBySource):
+			join.Kind = syntax.LeftJoin
+		}
+		inTarget, inSource := operator("isnotnull", column(positionColumn)), operator("isnotnull", column(sourceMarker))
+		applies := map[syntax.MergeMatch]syntax.Expr{
+			syntax.Matched: operator("and", inTarget, inSource), syntax.NotMatched: operator("not", inTarget),
+			syntax.NotMatchedBySource: operator("not", inSource),
+		}
+		choice := &syntax.Case{}
+		for i, clause := range s.Clauses {
+			choice.Whens = append(choice.Whens, syntax.When{Condition: all([]syntax.Expr{applies[clause.Match], clause.Condition}), Result: integer(i)})
+		}
+		return edit.apply(ctx, join, choice, has(syntax.Matched))
+	})
+}
+
+// resolveSource adds sourceMarker to the source, and takes in its new columns if the statement says so.
+func (e *rowEdit) resolveSource(ctx context.Context, s *syntax.Merge) (syntax.Relation, error) {
+	rows, err := e.batch(ctx, &syntax.Project{Input: s.Source, Items: []syntax.Expr{&syntax.Star{}}})
+	if err != nil {
+		return nil, err
+	}
+	items := []*syntax.Named{named(sourceMarker, always)}
+	if slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Star }) {
+		// The copies have names that the target's columns cannot shadow.
+		for _, field := range plan.Schema(rows) {
+			items = append(items, named(sourceMarker+field.Name, column(field.Name)))
+			e.source = append(e.source, column(field.Name))
+		}
+		if s.SchemaEvolution {
+			err = e.w.Evolve(plan.Schema(rows))
+		}
+	}
+	return &syntax.WithColumns{Input: s.Source, Items: items}, err
+}
+
+func (e *rowEdit) apply(ctx context.Context, rows syntax.Relation, choice syntax.Expr, mayRepeat bool) error {
+	if err := e.Scope.Check(authz.Read, e.target.Name); err != nil {
+		return err
+	}
+	e.items = []syntax.Expr{column(fileColumn), column(positionColumn), column(clauseColumn)}
+	for i, clause := range e.clauses {
+		if err := e.planClause(i, clause); err != nil {
+			return err
+		}
+	}
+	chosen := &syntax.WithColumns{Input: rows, Items: []*syntax.Named{named(clauseColumn, choice)}}
+	staged, err := e.hold(ctx, e.tx, &syntax.Project{
+		Input: &syntax.Filter{Input: chosen, Condition: operator("isnotnull", column(clauseColumn))}, Items: e.items,
+	})
+	if err != nil {
+		return err
+	}
+	held := &syntax.Bound{Plan: staged.Scan()}
+	if mayRepeat {
+		if err := e.checkCardinality(ctx, held); err != nil {
+			return err
+		}
+	}
+	for i := range e.clauses {
+		if err := e.applyClause(ctx, i, &syntax.Filter{Input: held, Condition: operator("=", column(clauseColumn), integer(i))}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// planClause adds the values that a clause writes to the items. Each is computed only for the clause's own rows.
+func (e *rowEdit) planClause(index int, clause *syntax.MergeClause) error {
+	values, err := e.values(clause)
+	written := map[string]string{}
+	for _, field := range e.w.Definition().Columns {
+		if v, ok := values[strings.ToLower(field.Name)]; ok {
+			written[field.Name] = "v" + strconv.Itoa(len(e.items))
+			guarded := &syntax.Case{Whens: []syntax.When{{Condition: operator("=", column(clauseColumn), integer(index)), Result: v}}}
+			e.items = append(e.items, named(written[field.Name], guarded))
+		}
+	}
+	e.written = append(e.written, written)
+	return err
+}
+
+// values gives a clause's expression for each column, by its name in lower case.
+func (e *rowEdit) values(clause *syntax.MergeClause) (map[string]syntax.Expr, error) {
+	values := map[string]syntax.Expr{}
+	if clause.Delete {
+		return values, nil
+	}
+	for _, field := range e.w.Definition().Columns {
+		name := strings.ToLower(field.Name)
+		fill := e.target.Fills[name]
+		inSource := slices.ContainsFunc(e.source, func(c *syntax.Column) bool { return strings.EqualFold(c.Name[0], name) })
+		switch {
+		case clause.Star && inSource && (fill.Identity == nil || !fill.Identity.Always):
+			values[name] = column(sourceMarker + field.Name)
+		case clause.Star && !isComputed(e.target.Table, name) && e.w.Definition().Columns.Equal(e.target.Columns):
+			return nil, diag.Errorf(clause.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "* needs the column %s, which the source lacks.",
+				syntax.QuoteIdentifier(field.Name))
+		case clause.Match != syntax.NotMatched && fill.Generated == "" && e.target.Columns.Index(name) >= 0:
+			values[name] = column(e.target.alias, field.Name)
+		}
+	}
+	var assigned []syntax.Name
+	for _, assignment := range clause.Set {
+		path := assignment.Column
+		if len(path) > 1 && strings.EqualFold(path[0], e.target.alias) && e.target.Columns.Index(path[1]) >= 0 {
+			path = path[1:]
+		}
+		if slices.ContainsFunc(assigned, func(other syntax.Name) bool { return overlap(path, other) }) {
+			return nil, diag.Errorf(assignment.At, "DUPLICATE_ASSIGNMENTS", "%s is assigned more than once.", path.Quoted())
+		}
+		assigned = append(assigned, path)
+		if err := e.assign(values, path, assignment); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func overlap(a, b syntax.Name) bool {
+	n := min(len(a), len(b))
+	return slices.EqualFunc(a[:n], b[:n], strings.EqualFold)
+}
+
+func (e *rowEdit) assign(values map[string]syntax.Expr, path syntax.Name, assignment *syntax.Assignment) error {
+	if err := checkAssignable(assignment.At, e.target.Table, path[0]); err != nil {
+		return err
+	}
+	name := strings.ToLower(path[0])
+	v, err := orDefault(assignment.Value, e.target.Table, name)
+	if err != nil || len(path) == 1 {
+		values[name] = v
+		return err
+	}
+	values[name], err = withField(values[name], e.target.Columns[e.target.Columns.Index(name)].Type, path[1:], v, assignment.At)
+	return err
+}
+
+// withField rebuilds a struct, which may be nil or NULL, with one field changed.
+func withField(old syntax.Expr, t types.Type, path syntax.Name, v syntax.Expr, at diag.Range) (syntax.Expr, error) {
+	if len(path) == 0 {
+		return v, nil
+	}
+	changed := t.Fields.Index(path[0])
+	if changed < 0 {
+		return nil, unknownColumn(at, path[0], t.Fields)
+	}
+	var fields []syntax.Expr
+	for i, field := range t.Fields {
+		var part syntax.Expr = &syntax.Literal{Type: field.Type}
+		if old != nil {
+			part = &syntax.Field{Expr: old, Name: field.Name}
+		}
+		if i == changed {
+			var err error
+			if part, err = withField(part, field.Type, path[1:], v, at); err != nil {
+				return nil, err
+			}
+		}
+		fields = append(fields, &syntax.Literal{Type: types.String, Value: field.Name}, part)
+	}
+	return operator("named_struct", fields...), nil
+}
+
+func (e *rowEdit) checkCardinality(ctx context.Context, held syntax.Relation) error {
+	position := []syntax.Expr{column(fileColumn), column(positionColumn)}
+	repeated, err := e.exists(ctx, &syntax.Having{
+		Input: &syntax.Aggregate{
+			Input: &syntax.Filter{Input: held, Condition: operator("isnotnull", position[1])}, GroupBy: position, Items: position,
+		},
+		Condition: operator(">", operator("count", integer(1)), integer(1)),
+	})
+	onlyDeletes := !slices.ContainsFunc(e.clauses, func(c *syntax.MergeClause) bool {
+		return c.Match == syntax.Matched && (!c.Delete || c.Condition != nil)
+	})
+	if err == nil && repeated && !onlyDeletes {
+		err = diag.Errorf(diag.Range{}, "MERGE_CARDINALITY_VIOLATION", "Several rows of the source would change the same row of the target.").
+			WithHint("Keep one source row for each key.")
+	}
+	return err
+}
+
+func (e *rowEdit) applyClause(ctx context.Context, index int, rows syntax.Relation) error {
+	clause := e.clauses[index]
+	stage := func(items []syntax.Expr, write func(context.Context, exec.Query) (*tables.Staged, error)) error {
+		resolved, err := e.Scope.Analyze(ctx, &syntax.Project{Input: rows, Items: items})
+		if err != nil {
+			return err
+		}
+		staged, err := write(ctx, e.query(resolved))
+		if err != nil {
+			return diag.Locate(err, clause.At)
+		}
+		if clause.Match != syntax.NotMatched && !clause.Delete {
+			staged.AsUpdate()
+		}
+		e.w.Append(staged)
+		return nil
+	}
+	if clause.Match != syntax.NotMatched {
+		if err := stage(e.items[:2], e.w.StageDelete); err != nil || clause.Delete {
+			return err
+		}
+	}
+	var items []syntax.Expr
+	for _, field := range e.w.Definition().Columns {
+		if item, ok := e.written[index][field.Name]; ok {
+			items = append(items, named(field.Name, column(item)))
+		}
+	}
+	return stage(items, e.w.Stage)
+}
