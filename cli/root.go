@@ -1,0 +1,167 @@
+// Package cli is the command line: it reads flags, wires the other packages together and sets the exit status.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"tarn/cli/render"
+	"tarn/kernel"
+)
+
+// The exit statuses.
+const (
+	statusDone      = 0
+	statusFailed    = 1
+	statusWrongCall = 2
+)
+
+// Program is what the binary brings to the command line.
+type Program struct {
+	Version string
+	// Frontend is the built browser application.
+	Frontend fs.FS
+}
+
+// wrongCall is an error in the flags or arguments.
+type wrongCall struct{ error }
+
+func wrongCallf(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+// errReported is a failure that the command has explained already.
+var errReported = errors.New("failed")
+
+// Main runs one command and returns its exit status.
+func (p Program) Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first Ctrl-C cancels the work; a second ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	root, started := p.root(), false
+	root.SetArgs(args)
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	command, err := root.ExecuteContextC(ctx)
+	_, isWrongCall := errors.AsType[wrongCall](err)
+	switch {
+	case err == nil:
+		return statusDone
+	case isWrongCall || !started:
+		fmt.Fprintf(os.Stderr, "tarn: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		return statusWrongCall
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "Cancelled.")
+	case !errors.Is(err, errReported):
+		render.Error(os.Stderr, err)
+	}
+	return statusFailed
+}
+
+func (p Program) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tarn",
+		Short: "Declarative data pipelines in SQL and Python, kept as Iceberg tables",
+		Example: `  tarn demo                      open the bookshop example in a browser
+  tarn run pipeline.sql          bring a pipeline's tables up to date
+  tarn sql 'SELECT * FROM gold'  query them`,
+		Version:       p.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	g := &globals{Program: p}
+	flags := root.PersistentFlags()
+	flags.StringVar(&g.home, "home", cmp.Or(os.Getenv("TARN_HOME"), ".tarn"), "the `DIR` of the catalog, notebooks and volumes (TARN_HOME)")
+	flags.StringVar(&g.warehouse, "warehouse", os.Getenv("TARN_WAREHOUSE"), "an s3:// `URI` for tables, in place of HOME/warehouse (TARN_WAREHOUSE)")
+	flags.Var(&g.conf, "conf", "a setting, or a value for ${KEY}; may be repeated")
+	flags.Var(&g.mounts, "mount", "read paths that start with PREFIX from a folder or URI, as `PREFIX=DIR`; may be repeated")
+	root.AddCommand(
+		initCommand(),
+		runCommand(g),
+		dryRunCommand(g),
+		sqlCommand(g),
+		versionCommand(p),
+	)
+	return root
+}
+
+// globals are the flags that every command takes.
+type globals struct {
+	Program
+	home, warehouse string
+	conf, mounts    pairs
+}
+
+// config is the kernel's configuration for a user of the command line.
+func (g *globals) config() kernel.Config {
+	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Conf: g.conf, Mounts: g.mounts}
+}
+
+// withSession runs work in a session of this process.
+func (g *globals) withSession(ctx context.Context, work func(*kernel.Session) error) error {
+	session, err := kernel.Open(ctx, g.config())
+	if err != nil {
+		return err
+	}
+	err = work(session)
+	return cmp.Or(err, session.Close())
+}
+
+// pairs is a repeatable KEY=VALUE flag. Unlike pflag's own, it leaves commas in a value alone.
+type pairs map[string]string
+
+func (p *pairs) String() string { return "" }
+func (p *pairs) Type() string   { return "KEY=VALUE" }
+
+func (p *pairs) Set(text string) error {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return errors.New("it needs the form KEY=VALUE")
+	}
+	if *p == nil {
+		*p = pairs{}
+	}
+	(*p)[key] = value
+	return nil
+}
+
+// choice is a flag with a few allowed values, the first of which is the default.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func newChoice(allowed ...string) *choice { return &choice{value: allowed[0], allowed: allowed} }
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return fmt.Errorf("it must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	c.value = text
+	return nil
+}
+
+func versionCommand(p Program) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Println("tarn version", p.Version) },
+	}
+}
