@@ -98,7 +98,7 @@ func (s *Server) route(context.Context) error {
 	router.GET("/api/openapi.json", func(c *gin.Context) { c.Data(http.StatusOK, jsonType, description) })
 	router.GET("/healthz", s.health)
 	router.NoRoute(s.elsewhere)
-	s.Handler = router
+	s.router = router
 	return err
 }
 

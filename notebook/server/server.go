@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gin-gonic/gin"
+
 	"tarn/kernel/process"
 	"tarn/kernel/wire"
 	"tarn/lakehouse/filelock"
@@ -60,8 +62,8 @@ type Config struct {
 
 // Server serves one home.
 type Server struct {
-	http.Handler
 	config Config
+	router *gin.Engine
 
 	db        *workspace.DB
 	notebooks *notebook.Store
@@ -152,6 +154,9 @@ func (s *Server) openCompute(context.Context) (err error) {
 	}
 	return s.runner.Resume()
 }
+
+// ServeHTTP answers one request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
 
 // Close stops the server's work. Triggered runs may finish until ctx ends.
 func (s *Server) Close(ctx context.Context) (err error) {
