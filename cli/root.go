@@ -93,6 +93,10 @@ func (p Program) root() *cobra.Command {
 		runCommand(g),
 		dryRunCommand(g),
 		sqlCommand(g),
+		serveCommand(g),
+		demoCommand(g),
+		userCommand(g),
+		kernelCommand(),
 		versionCommand(p),
 	)
 	return root

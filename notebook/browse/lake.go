@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"tarn/engine"
 	"tarn/engine/authz"
 	"tarn/engine/eventlog"
 	"tarn/engine/quality"
@@ -37,7 +38,7 @@ func Open(ctx context.Context, setup wire.Setup, now func() time.Time) (*Lake, e
 	if err != nil {
 		return nil, err
 	}
-	if err := lake.DB().Migrate(ctx, "eventlog", eventlog.Migrations...); err != nil {
+	if err := engine.Migrate(ctx, lake); err != nil {
 		return nil, errors.Join(err, lake.Close())
 	}
 	return &Lake{lake: lake, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, "")}, nil

@@ -1,0 +1,171 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"tarn/engine/authz"
+	"tarn/engine/graph"
+	"tarn/engine/scope"
+	"tarn/kernel/wire"
+	"tarn/lakehouse"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/complete"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+)
+
+// Check finds the mistakes in a SQL cell of a pipeline while it is being typed. It runs no Python.
+func (s *Session) Check(ctx context.Context, pipeline Pipeline, cell Cell) ([]diag.Problem, error) {
+	if cell.Language == Python {
+		return nil, nil
+	}
+	within, resolved, err := s.editorScope(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	mistakes := errors.Join(resolved.Mistakes...)
+	if !Declares(cell) {
+		mistakes = checkPlain(ctx, within, cell)
+	}
+	hasPython := slices.ContainsFunc(pipeline.Scripts, func(script Script) bool {
+		return slices.ContainsFunc(script.Cells, func(other Cell) bool { return other.Language == Python })
+	})
+	return slices.DeleteFunc(diag.Problems(mistakes), func(problem diag.Problem) bool {
+		mayBeFromPython := hasPython && slices.Contains([]string{"TABLE_OR_VIEW_NOT_FOUND", "UNRESOLVED_ROUTINE"}, problem.Condition)
+		return problem.Place == nil || problem.Place.Cell != cell.Source.Cell || mayBeFromPython
+	}), ctx.Err()
+}
+
+// checkPlain resolves queries only up to the first other statement, which could change what their names mean.
+func checkPlain(ctx context.Context, within *scope.Scope, cell Cell) error {
+	var mistakes []error
+	settled := true
+	for _, text := range syntax.Split(cell.Source) {
+		statement, err := syntax.ParseStatement(text, within.Context.ParseOptions())
+		if set, ok := statement.(*syntax.Set); ok && set.HasValue {
+			within.Context = within.Context.With(map[string]string{set.Key: set.Value})
+		}
+		query, isQuery := statement.(*syntax.Query)
+		if settled = settled && isQuery; settled {
+			_, err = within.Analyze(ctx, query.Relation)
+		}
+		mistakes = append(mistakes, diag.Locate(err, text))
+	}
+	return errors.Join(mistakes...)
+}
+
+// Complete says what may stand at an offset, in UTF-16 units, in a SQL cell of a pipeline. It runs no Python.
+func (s *Session) Complete(ctx context.Context, pipeline Pipeline, cell Cell, offset int) (wire.Completions, error) {
+	units := utf16.Encode([]rune(cell.Source.Text))
+	completions := wire.Completions{From: min(max(offset, 0), len(units))}
+	if cell.Language == Python {
+		return completions, nil
+	}
+	within, resolved, err := s.editorScope(ctx, pipeline)
+	if err != nil {
+		return completions, err
+	}
+	completer := complete.Completer{
+		Analyzer: within.Analyzer(), Syntax: within.Context.ParseOptions(),
+		Objects: func(ctx context.Context, qualifier syntax.Name) []complete.Option {
+			return objectsUnder(scope.WithoutLive(append(slices.Clone(qualifier), "")), writtenNames(ctx, within, resolved))
+		},
+	}
+	from, options := completer.At(ctx, cell.Source.Text, len(string(utf16.Decode(units[:completions.From]))))
+	completions.From = len(utf16.Encode([]rune(cell.Source.Text[:min(from, len(cell.Source.Text))])))
+	for _, option := range options {
+		completions.Options = append(completions.Options, wire.Completion(option))
+	}
+	return completions, nil
+}
+
+// objectsUnder offers the part that follows a qualifier, which ends in an empty part that stands for it.
+func objectsUnder(qualifier syntax.Name, names []syntax.Name) (options []complete.Option) {
+	at := len(qualifier) - 1
+	for _, name := range names {
+		if len(name) > at && slices.EqualFunc(name[:at], qualifier[:at], strings.EqualFold) {
+			kind := []string{complete.Table, complete.Schema, complete.Catalog}[len(name)-at-1]
+			options = append(options, complete.Option{Label: syntax.QuoteIfNeeded(name[at]), Kind: kind})
+		}
+	}
+	return options
+}
+
+// writtenNames lists every way to write the name of a dataset, or of a table or view that the user may read.
+func writtenNames(ctx context.Context, within *scope.Scope, resolved *graph.Graph) (written []syntax.Name) {
+	add := func(name lakehouse.Name) {
+		parts := scope.Parts(name)
+		if strings.EqualFold(name.Catalog, within.Context.Catalog) {
+			if strings.EqualFold(name.Schema, within.Context.Schema) {
+				written = append(written, parts[2:])
+			}
+			written = append(written, parts[1:])
+		}
+		written = append(written, parts)
+	}
+	for _, name := range within.Local.Names() {
+		written = append(written, syntax.Name{name})
+	}
+	for _, dataset := range resolved.Datasets {
+		if dataset.Name.Catalog == "" {
+			written = append(written, syntax.Name{dataset.Label})
+		} else {
+			add(dataset.Name)
+		}
+	}
+	// A suggestion is not worth an error.
+	entries, _ := within.Lake.Tables(ctx, lakehouse.Name{})
+	views, _ := within.Lake.Objects(ctx, lakehouse.View, lakehouse.Name{})
+	for _, view := range views {
+		entries = append(entries, lakehouse.Entry{Name: view.Name})
+	}
+	for _, entry := range entries {
+		if entry.Name.Part == "" && within.Check(authz.Read, entry.Name) == nil {
+			add(entry.Name)
+		}
+	}
+	return written
+}
+
+// editorScope is a plain statement's scope in which the pipeline's datasets can be named before they are built.
+func (s *Session) editorScope(ctx context.Context, pipeline Pipeline) (*scope.Scope, *graph.Graph, error) {
+	declared, err := s.declare(ctx, pipeline, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	resolved, err := graph.Resolve(ctx, s.engine.World, declared, graph.Options{})
+	if err != nil {
+		return nil, nil, err
+	}
+	within, err := s.Scope(func(string) {})
+	within.Local = unbuilt{Local: within.Local, datasets: resolved.Datasets}
+	return within, resolved, err
+}
+
+// unbuilt gives datasets their columns and no rows, so its plans are only for resolving.
+type unbuilt struct {
+	scope.Local
+	datasets []*graph.Dataset
+}
+
+func (u unbuilt) Table(ctx context.Context, within *scope.Scope, ref analyze.TableRef) (analyze.Table, error) {
+	if found, err := u.Local.Table(ctx, within, ref); err != nil || found.Plan != nil {
+		return found, err
+	}
+	// A name that is too long matches nothing here, and is refused by the catalog.
+	name, _ := scope.Qualify(ref.Name, within.Context)
+	for _, dataset := range u.datasets {
+		named := dataset.Name.Folded() == name.Folded() || len(ref.Name) == 1 && strings.EqualFold(dataset.Label, ref.Name[0])
+		if named && !dataset.Broken && len(ref.Options) == 0 {
+			scan := plan.NewScan(dataset.Label, dataset.Columns, nil)
+			scan.Streaming = ref.Streaming
+			return analyze.Table{Plan: scan, Name: scope.Parts(name)}, nil
+		}
+	}
+	return analyze.Table{}, nil
+}

@@ -1,0 +1,147 @@
+// Package child is what runs inside a kernel's process: it carries out the server's calls on one kernel.Session.
+package child
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"tarn/engine/authz"
+	"tarn/engine/quality"
+	"tarn/engine/report"
+	"tarn/kernel"
+	"tarn/kernel/process"
+	"tarn/kernel/results"
+	"tarn/kernel/wire"
+	"tarn/sparksql/diag"
+)
+
+// The descriptors that the server gives a kernel.
+const (
+	requestsFD  = 3
+	responsesFD = 4
+)
+
+// Run serves the parent process until it closes the pipe.
+func Run() error {
+	// If Python inherited the pipes, the server would not see them close when the kernel dies.
+	syscall.CloseOnExec(requestsFD)
+	syscall.CloseOnExec(responsesFD)
+	return process.Serve(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"),
+		func(setup wire.Setup) process.Handler { return &handler{setup: setup} })
+}
+
+type handler struct {
+	masker
+	setup wire.Setup
+	// latest is the last call to arrive, whose rights apply to all that are running.
+	latest atomic.Pointer[wire.Call]
+
+	mutex   sync.Mutex
+	session *kernel.Session
+	// configured holds the notebook's settings as the session last took them.
+	configured wire.Pipeline
+}
+
+func (h *handler) Allows(action authz.Action, object authz.Object) bool {
+	return h.latest.Load().Policy.Allows(action, object)
+}
+
+func (h *handler) secret(scope, key string) (string, bool) {
+	for _, secret := range h.latest.Load().Secrets {
+		if secret.Scope == scope && secret.Key == key {
+			h.hide(secret.Value)
+			return secret.Value, true
+		}
+	}
+	return "", false
+}
+
+// prepare opens the session if need be. Settings are applied only when they change, so that SET and USE last.
+func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.Session, err error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.session == nil {
+		h.session, err = kernel.Open(ctx, kernel.Config{
+			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Confined: true,
+			User: h.setup.User, Authorizer: h, Secret: h.secret, MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if had := h.configured; had.Catalog != wanted.Catalog || had.Schema != wanted.Schema || !maps.Equal(had.Conf, wanted.Conf) {
+		if err := h.session.Configure(wanted.Catalog, wanted.Schema, wanted.Conf); err != nil {
+			return nil, err
+		}
+		h.configured = wanted
+	}
+	return h.session, nil
+}
+
+func (h *handler) Close() error {
+	if h.session == nil {
+		return nil
+	}
+	return h.session.Close()
+}
+
+func (h *handler) Handle(ctx context.Context, call wire.Call, emit func(any)) (any, []diag.Problem) {
+	h.latest.Store(&call)
+	session, err := h.prepare(ctx, call.Pipeline)
+	var result any
+	if err == nil {
+		result, err = h.carryOut(ctx, session, call, emit)
+	}
+	return result, h.maskProblems(diag.Problems(err))
+}
+
+func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wire.Call, emit func(any)) (any, error) {
+	pipeline, cell := pipelineOf(call.Pipeline), cellOf(call.Cell)
+	switch call.Method {
+	case wire.RunCell, wire.RunPlain:
+		out := &output{session: session, dir: call.ResultDir, mask: h.mask, emit: emit}
+		// Outside a notebook there is no pipeline, and a declaration gets the statement's own refusal.
+		if call.Cell.ID == "" || !kernel.Declares(cell) {
+			return true, session.Execute(ctx, cell, out)
+		}
+		if call.Method == wire.RunPlain {
+			return false, nil
+		}
+		return true, out.preview(ctx, pipeline, call.Cell.ID)
+	case wire.Check:
+		return session.Check(ctx, pipeline, cell)
+	case wire.Complete:
+		return session.Complete(ctx, pipeline, cell, call.Offset)
+	case wire.DryRun:
+		return session.DryRun(ctx, pipeline)
+	case wire.Update:
+		return session.Update(ctx, pipeline, call.Request, func(progress report.Progress) { emit(progress) })
+	case wire.Backtest:
+		within, err := session.Scope(func(string) {})
+		if err != nil {
+			return nil, err
+		}
+		return quality.Backtest(ctx, within, call.Table, call.Condition)
+	}
+	return nil, fmt.Errorf("%w: the method %q; restart the server, whose binary has been replaced", errors.ErrUnsupported, call.Method)
+}
+
+func cellOf(cell wire.Cell) kernel.Cell {
+	return kernel.Cell{Language: kernel.Language(cell.Language), Source: &diag.Source{Name: cell.Name, Cell: cell.ID, Text: cell.Text}}
+}
+
+func pipelineOf(pipeline wire.Pipeline) kernel.Pipeline {
+	script := kernel.Script{Notebook: true}
+	for _, cell := range pipeline.Cells {
+		script.Cells = append(script.Cells, cellOf(cell))
+	}
+	return kernel.Pipeline{
+		Name: pipeline.Name, Catalog: pipeline.Catalog, Schema: pipeline.Schema, Conf: pipeline.Conf, Scripts: []kernel.Script{script},
+	}
+}
