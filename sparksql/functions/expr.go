@@ -32,6 +32,9 @@ func Label(call *plan.Call, label func(plan.Expr) string) string {
 	for i, arg := range call.Args {
 		args[i] = label(arg)
 	}
+	for _, key := range call.OrderBy {
+		args = append(args, label(key.Expr))
+	}
 	if call.Distinct && len(args) > 0 {
 		args[0] = "DISTINCT " + args[0]
 	}

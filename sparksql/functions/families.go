@@ -5,10 +5,13 @@ import (
 	"tarn/sparksql/functions/casts"
 	"tarn/sparksql/functions/collections"
 	"tarn/sparksql/functions/conditional"
+	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/functions/documents"
 	"tarn/sparksql/functions/hashes"
+	"tarn/sparksql/functions/maths"
 	"tarn/sparksql/functions/operators"
 	"tarn/sparksql/functions/patterns"
+	"tarn/sparksql/functions/session"
 	"tarn/sparksql/functions/text"
 )
 
@@ -18,6 +21,10 @@ func Families() []Family {
 		{"Arithmetic", operators.Arithmetic()},
 		{"Predicates", operators.Predicates()},
 		{"Conditionals", conditional.Entries()},
+		{"Mathematics", maths.Entries()},
+		{"Bits", maths.Bitwise()},
+		{"Dates, times and intervals", datetime.Entries()},
+		{"Session, chance and errors", session.Entries()},
 		{"Casts", casts.Entries()},
 		{"Aggregates", aggregates.Entries()},
 		{"Windows", aggregates.Windows()},

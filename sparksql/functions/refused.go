@@ -8,7 +8,7 @@ var refusals = []struct{ family, prefixes string }{
 	{"geospatial functions", "st_ h3_"},
 	{"functions that call into a JVM", "reflect try_reflect java_method"},
 	{"functions that call a model", "ai_ vector_search"},
-	{"functions of the TIME type, which Spark 4.1 also disables", "current_time make_time to_time try_to_time time_"},
+	{"functions of the TIME type", "current_time make_time to_time try_to_time time"},
 }
 
 func refusedFamily(name string) string {

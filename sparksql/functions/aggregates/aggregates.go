@@ -12,7 +12,7 @@ import (
 )
 
 // Entries lists the aggregate functions.
-func Entries() []fn.Entry { return ofKind(plan.AggregateCall, general, sums) }
+func Entries() []fn.Entry { return ofKind(plan.AggregateCall, general, sums, statistics, percentiles) }
 
 func ofKind(kind plan.CallKind, groups ...[]fn.Entry) []fn.Entry {
 	entries := slices.Concat(groups...)
@@ -43,7 +43,7 @@ var general = []fn.Entry{
 			return "coalesce(list_sort(" + collected(p, "DISTINCT "+p.SQL(0)) + "), [])"
 		}},
 	{Name: "listagg string_agg", Takes: "expr string|binary, delimiter const string|binary = NULL", Returns: "$1", Ordered: true,
-		Resolve: resolveListAgg, Print: printListAgg},
+		Resolve: resolveListAgg, Label: labelListAgg, Print: printListAgg},
 }
 
 // collected prints a list of the rows whose first argument is not NULL, or NULL when there are none.
@@ -134,21 +134,39 @@ func resolveListAgg(c *fn.Call) error {
 	return nil
 }
 
-func printListAgg(p *fn.Printing) string {
-	order := ""
-	for i, key := range p.OrderBy {
-		direction, nulls := "ASC", "LAST"
+// orderBy spells the call's sort keys, given their texts.
+func orderBy(c *fn.Call, keys []string) string {
+	terms := make([]string, len(keys))
+	for i, key := range c.OrderBy {
+		direction, nulls := " ASC", " NULLS LAST"
 		if key.Descending {
-			direction = "DESC"
+			direction = " DESC"
 		}
 		if key.NullsFirst {
-			nulls = "FIRST"
+			nulls = " NULLS FIRST"
 		}
-		sql := SortKey(p.Out, p.Out.Expr(key.Expr), key.Expr.Type())
-		if p.Distinct {
-			sql = p.SQL(0)
+		terms[i] = keys[i] + direction + nulls
+	}
+	return "ORDER BY " + strings.Join(terms, ", ")
+}
+
+func labelListAgg(c *fn.Call, args []string) string {
+	if len(c.OrderBy) == 0 {
+		return fn.Apply(c.Name, args...)
+	}
+	return fn.Apply(c.Name, args[:2]...) + " WITHIN GROUP (" + orderBy(c, args[2:]) + ")"
+}
+
+func printListAgg(p *fn.Printing) string {
+	order, keys := "", []string{p.SQL(0)}
+	if !p.Distinct {
+		keys = nil
+		for _, key := range p.OrderBy {
+			keys = append(keys, SortKey(p.Out, p.Out.Expr(key.Expr), key.Expr.Type()))
 		}
-		order += fmt.Sprintf("%s %s %s NULLS %s", [...]string{" ORDER BY", ","}[min(i, 1)], sql, direction, nulls)
+	}
+	if len(p.OrderBy) > 0 {
+		order = " " + orderBy(p.Call, keys)
 	}
 	if p.T.Kind == types.KindBinary {
 		return fmt.Sprintf("list_reduce(%s, lambda _a, _b: _a || coalesce(%s, ''::BLOB) || _b)", collected(p, p.SQL(0)+order), p.SQL(1))

@@ -52,30 +52,37 @@ func printSum(p *fn.Printing) string {
 }
 
 func resolveAverage(c *fn.Call) error {
-	switch t := c.Arg(0); t.Kind {
-	case types.KindDecimal:
-		c.T = types.BoundedDecimal(t.Precision+4, t.Scale+4)
-	case types.KindYearMonth:
-		c.T = types.Interval(types.Year, types.Month)
-	case types.KindDayTime:
-		c.T = types.Interval(types.Day, types.Second)
-	default:
-		c.T = types.Double
-	}
+	c.T = averageType(c.Arg(0))
 	return nil
 }
 
-func printAverage(p *fn.Printing) string {
-	if p.T.Kind == types.KindDouble {
-		return p.Expand("@avg($1)")
+func averageType(t types.Type) types.Type {
+	switch t.Kind {
+	case types.KindDecimal:
+		return types.BoundedDecimal(t.Precision+4, t.Scale+4)
+	case types.KindYearMonth:
+		return types.Interval(types.Year, types.Month)
+	case types.KindDayTime:
+		return types.Interval(types.Day, types.Second)
+	default:
+		return types.Double
 	}
-	sumType, countType, result := types.Decimal(types.MaxPrecision, p.Arg(0).Scale), types.Decimal(20, 0), p.T
+}
+
+func printAverage(p *fn.Printing) string { return average(p, "$1", p.Arg(0)) }
+
+// average prints the mean of a template of the type t: exactly, unless the result is a double.
+func average(p *fn.Printing, operand string, t types.Type) string {
+	if p.T.Kind == types.KindDouble {
+		return p.Expand("@avg(" + operand + ")")
+	}
+	sumType, countType, result := types.Decimal(types.MaxPrecision, t.Scale), types.Decimal(20, 0), p.T
 	if p.T.IsInterval() {
 		result = types.Decimal(20, 0)
 	}
-	sum, count := fn.As(p.Expand("@sum($1)"), sumType), fn.As(p.Expand("@count($1)"), countType)
+	sum, count := fn.As(p.Expand("@sum("+operand+")"), sumType), fn.As(p.Expand("@count("+operand+")"), countType)
 	native, conditions := operators.Quotient("$1", "$2", sumType, countType, result)
-	if p.Arg(0).Precision+4 > types.MaxPrecision && (p.Legacy || isTry(p.Call)) {
+	if native != "" && t.Precision+4 > types.MaxPrecision && (p.Legacy || isTry(p.Call)) {
 		native = "TRY_" + native
 	}
 	exact := p.Helper("divide", divideSum, []types.Type{sumType, countType}, result, "$1", "$2")

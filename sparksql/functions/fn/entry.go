@@ -47,6 +47,7 @@ type Entry struct {
 	Ordered, SkipsNulls bool
 
 	// Label gives the default column name from the arguments' names. Without it that is name(a, b).
+	// The names of any WITHIN GROUP keys follow those of the arguments.
 	Label func(c *Call, args []string) string
 
 	// SQL is DuckDB text, with the marks that Printing.Expand lists. Print replaces it where one text will not do.
@@ -85,4 +86,13 @@ func Named(name string) func(*Call, []string) string {
 // Infix labels a call as (a symbol b).
 func Infix(symbol string) func(*Call, []string) string {
 	return func(_ *Call, args []string) string { return "(" + args[0] + " " + symbol + " " + args[1] + ")" }
+}
+
+// Setting makes a function without arguments whose value is fixed for a query, and is printed as a constant.
+func Setting(names, returns string, read func(*Call) value.Value) Entry {
+	return Entry{
+		Name: names, Returns: returns, Nulls: Never, Exact: true,
+		Print: func(p *Printing) string { return Constant(read(p.Call), p.T) },
+		Go:    func(c *Call, _ []value.Value) (value.Value, error) { return read(c), nil },
+	}
 }

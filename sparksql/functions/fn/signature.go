@@ -7,6 +7,7 @@ import (
 
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
+	"tarn/sparksql/value"
 )
 
 // param is one parameter of Entry.Takes.
@@ -63,6 +64,9 @@ func splitList(text string) []string {
 func parseDefault(text string) *plan.Literal {
 	if n, err := strconv.ParseInt(text, 10, 32); err == nil {
 		return Literal(n, types.Int)
+	}
+	if d, ok := value.ParseDecimal(text); ok {
+		return Literal(d, types.Decimal(len(text), d.Scale))
 	}
 	switch text {
 	case "true", "false":

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strings"
 
+	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -37,6 +38,9 @@ func binaryArithmetic() []fn.Entry {
 func (op arithmetic) divides() bool { return op.symbol != "+" && op.symbol != "-" && op.symbol != "*" }
 
 func (op arithmetic) resolve(c *fn.Call) error {
+	if entry := datetime.Operator(c, op.symbol); entry != nil {
+		return c.Become(entry)
+	}
 	if err := op.coerce(c); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const signed = "expr numeric|yearmonth|daytime"
 
 var unaryArithmetic = []fn.Entry{
 	{Name: "negative", Takes: signed + "|interval", Returns: "$1", Nulls: fn.Total, Label: prefix("- "), Print: printSign("- $1"), Go: negate},
-	{Name: "positive", Takes: signed + "|interval", Returns: "$1", Nulls: fn.Total, Label: prefix("+ "), SQL: "$1",
+	{Name: "positive", Takes: signed + "|interval", Returns: "$1", Nulls: fn.Total, Label: around("(+ ", ")"), SQL: "$1",
 		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) { return args[0], nil }},
 	{Name: "abs", Takes: signed, Returns: "$1", Nulls: fn.Total, Print: printSign("abs($1)"), Go: absolute},
 }

@@ -1,0 +1,176 @@
+package calendar
+
+import (
+	"strings"
+	"sync"
+
+	"tarn/sparksql/diag"
+)
+
+// Pattern is a compiled Java date and time pattern, as far as Spark allows them.
+type Pattern struct {
+	text   string
+	tokens []token
+}
+
+// token is a run of one letter, a literal text when letter is zero, or a bracket of an optional section.
+type token struct {
+	letter  byte
+	count   int
+	literal string
+}
+
+// longestPattern bounds the work of one value and the depth of optional sections.
+const longestPattern = 1000
+
+// widths gives the most times that each letter may be repeated.
+var widths = map[byte]int{
+	'G': 4, 'y': 6, 'D': 3, 'M': 4, 'L': 4, 'd': 2, 'Q': 4, 'q': 4, 'E': 4, 'F': 1, 'a': 1, 'h': 2, 'K': 2, 'k': 2, 'H': 2,
+	'm': 2, 's': 2, 'S': 9, 'V': 2, 'z': 4, 'O': 4, 'X': 5, 'x': 5, 'Z': 5,
+}
+
+var compiled struct {
+	sync.RWMutex
+	patterns map[string]*Pattern
+}
+
+// Compile reads a pattern. It remembers recent ones, so it may be called for every row.
+func Compile(text string) (*Pattern, error) {
+	compiled.RLock()
+	pattern := compiled.patterns[text]
+	compiled.RUnlock()
+	if pattern != nil {
+		return pattern, nil
+	}
+	pattern = &Pattern{text: text}
+	if err := pattern.scan(); err != nil {
+		return nil, err
+	}
+	compiled.Lock()
+	defer compiled.Unlock()
+	if compiled.patterns == nil || len(compiled.patterns) > 256 {
+		compiled.patterns = map[string]*Pattern{}
+	}
+	compiled.patterns[text] = pattern
+	return pattern, nil
+}
+
+// CompileForParsing is Compile, but refuses the letters that Spark can only format.
+func CompileForParsing(text string) (*Pattern, error) {
+	pattern, err := Compile(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range pattern.tokens {
+		if strings.IndexByte("EFQq", t.letter) >= 0 {
+			return nil, pattern.refuse(changedInSpark3, "`"+string(t.letter)+"` can be formatted but not parsed")
+		}
+	}
+	return pattern, nil
+}
+
+const (
+	changedInSpark3 = "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
+	invalidPattern  = "INVALID_DATETIME_PATTERN.WITH_SUGGESTION"
+)
+
+func (p *Pattern) refuse(condition, reason string) error {
+	return diag.Errorf(diag.Range{}, condition, "The date and time pattern '%.100s' is not valid: %s.", p.text, reason)
+}
+
+func (p *Pattern) scan() error {
+	if len(p.text) > longestPattern {
+		return p.refuse(invalidPattern, "it is longer than 1000 bytes")
+	}
+	depth := 0
+	for rest := p.text; rest != ""; {
+		char, length := rest[0], 1
+		switch {
+		case char|0x20 >= 'a' && char|0x20 <= 'z':
+			length = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
+			if err := p.addField(char, length); err != nil {
+				return err
+			}
+		case char == '\'':
+			if length = p.addQuoted(rest); length == 0 {
+				return p.refuse(invalidPattern, "a quote is not closed")
+			}
+		case char == '[':
+			depth++
+			p.tokens = append(p.tokens, token{letter: char})
+		case char == ']' && depth > 0:
+			depth--
+			p.tokens = append(p.tokens, token{letter: char})
+		case strings.IndexByte("]{}#", char) >= 0:
+			return p.refuse(changedInSpark3, "`"+rest[:1]+"` must be quoted")
+		default:
+			p.tokens = append(p.tokens, token{literal: rest[:1]})
+		}
+		rest = rest[length:]
+	}
+	return nil
+}
+
+func (p *Pattern) addField(letter byte, count int) error {
+	name := "`" + strings.Repeat(string(letter), count) + "`"
+	switch most, known := widths[letter]; {
+	case strings.IndexByte("YWwuec", letter) >= 0:
+		return p.refuse(changedInSpark3, name+" counts by weeks, which Spark has not allowed since 3.0; use `yyyy` or extract")
+	case !known:
+		return p.refuse(invalidPattern, name+" is no field; quote letters that stand for themselves")
+	case letter == 'V' && count != 2, letter == 'O' && count != 1 && count != 4:
+		return p.refuse(invalidPattern, name+" has the wrong number of letters")
+	case count > most:
+		return p.refuse(changedInSpark3, name+" has too many letters")
+	}
+	p.tokens = append(p.tokens, token{letter: letter, count: count})
+	return nil
+}
+
+// addQuoted takes the quoted text at the start of rest, and returns its length, or zero if it does not end.
+func (p *Pattern) addQuoted(rest string) int {
+	for end := 1; end < len(rest); end++ {
+		if rest[end] != '\'' {
+			continue
+		}
+		if strings.HasPrefix(rest[end:], "''") {
+			end++
+			continue
+		}
+		literal := strings.ReplaceAll(rest[1:end], "''", "'")
+		if literal == "" {
+			literal = "'"
+		}
+		p.tokens = append(p.tokens, token{literal: literal})
+		return end + 1
+	}
+	return 0
+}
+
+// HasZone reports whether the pattern shows a zone or an offset.
+func (p *Pattern) HasZone() bool {
+	for _, t := range p.tokens {
+		if strings.IndexByte("VzOXxZ", t.letter) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+var strftimeFields = map[string]string{
+	"yyyy": "%Y", "MM": "%m", "M": "%-m", "MMM": "%b", "MMMM": "%B", "dd": "%d", "d": "%-d", "HH": "%H", "H": "%-H",
+	"mm": "%M", "ss": "%S", "SSS": "%g", "SSSSSS": "%f", "E": "%a", "EEE": "%a", "EEEE": "%A",
+}
+
+// Strftime returns the DuckDB format that writes the years 1000 to 9999 as the pattern does, if there is one.
+func (p *Pattern) Strftime() (string, bool) {
+	var format strings.Builder
+	for _, t := range p.tokens {
+		field, ok := strftimeFields[strings.Repeat(string(t.letter), t.count)]
+		if t.letter != 0 && !ok {
+			return "", false
+		}
+		format.WriteString(field + strings.ReplaceAll(t.literal, "%", "%%"))
+	}
+	return format.String(), format.Len() > 0
+}

@@ -1,0 +1,217 @@
+package calendar
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// parsed holds the fields read so far, by their letters.
+type parsed struct {
+	rest   string
+	fields [128]int
+	seen   [128]bool
+	zone   *time.Location
+}
+
+// Parse reads text that matches the whole pattern, ignoring case. Fields that it lacks are those of 1970-01-01.
+func (p *Pattern) Parse(text string) (Stamp, bool) {
+	state := parsed{rest: text}
+	if !state.section(p.tokens) || state.rest != "" {
+		return Stamp{}, false
+	}
+	days, isDate := state.date()
+	midnight, fits := Midnight(days)
+	clock, isClock := state.clock()
+	return Stamp{Wall: midnight + clock, Zone: state.zone}, isDate && fits && isClock
+}
+
+func (s *parsed) section(tokens []token) bool {
+	for i := 0; i < len(tokens); i++ {
+		if tokens[i].letter != '[' {
+			if !s.read(tokens[i], tokens[i+1:]) {
+				return false
+			}
+			continue
+		}
+		end := closing(tokens, i)
+		if attempt := *s; attempt.section(tokens[i+1 : end]) {
+			*s = attempt
+		}
+		i = end
+	}
+	return true
+}
+
+func closing(tokens []token, open int) int {
+	depth := 0
+	for i := open; i < len(tokens); i++ {
+		if tokens[i].letter == '[' {
+			depth++
+		} else if tokens[i].letter == ']' {
+			depth--
+		}
+		if depth == 0 {
+			return i
+		}
+	}
+	return len(tokens)
+}
+
+func (s *parsed) take(text string) bool {
+	matches := len(s.rest) >= len(text) && (s.rest[:len(text)] == text || len(text) > 0 && text[0] < 0x80 && strings.EqualFold(s.rest[:len(text)], text))
+	if matches {
+		s.rest = s.rest[len(text):]
+	}
+	return matches
+}
+
+func (s *parsed) set(letter byte, n int) bool {
+	if letter == 'L' {
+		letter = 'M'
+	}
+	agrees := !s.seen[letter] || s.fields[letter] == n
+	s.fields[letter], s.seen[letter] = n, true
+	return agrees
+}
+
+func (s *parsed) get(letter byte, otherwise int) int {
+	if s.seen[letter] {
+		return s.fields[letter]
+	}
+	return otherwise
+}
+
+func (s *parsed) read(t token, following []token) bool {
+	switch t.letter {
+	case 0:
+		return s.take(t.literal)
+	case 'G':
+		return s.take(t.shorten(eras[0])) && s.set('G', 0) || s.take(t.shorten(eras[1])) && s.set('G', 1)
+	case 'a':
+		return s.take("AM") && s.set('a', 0) || s.take("PM") && s.set('a', 1)
+	case 'V', 'z', 'O', 'X', 'x', 'Z':
+		return s.readZone(t)
+	}
+	if t.isNumber() {
+		return s.readNumber(t, following)
+	}
+	for month := time.January; month <= time.December; month++ {
+		if s.take(t.shorten(month.String())) {
+			return s.set('M', int(month))
+		}
+	}
+	return false
+}
+
+func (t token) isNumber() bool {
+	return strings.IndexByte("yDdhKkHmsS", t.letter) >= 0 || (t.letter == 'M' || t.letter == 'L') && t.count < 3
+}
+
+// digits returns the fewest and most digits of a numeric field.
+func (t token) digits() (least, most int) {
+	switch {
+	case t.letter == 'S':
+		return 1, t.count
+	case t.count == 1, t.letter == 'y' && t.count > 2:
+		return t.count, 9
+	case t.letter == 'D':
+		return t.count, 3
+	default:
+		return t.count, t.count
+	}
+}
+
+func (s *parsed) readNumber(t token, following []token) bool {
+	least, most := t.digits()
+	negative := t.letter == 'y' && t.count != 2 && s.take("-")
+	plus := t.letter == 'y' && t.count >= 4 && !negative && s.take("+")
+	length := len(s.rest) - len(strings.TrimLeft(s.rest, "0123456789"))
+	// As in Java, a field of varying width leaves room for the fixed ones that touch it.
+	for _, next := range following {
+		fewest, widest := next.digits()
+		if least == most || !next.isNumber() || fewest != widest {
+			break
+		}
+		length = max(min(length, least), length-widest)
+	}
+	length = min(length, most)
+	if length < least || t.letter == 'y' && t.count >= 4 && !negative && plus != (length > least) {
+		return false
+	}
+	digits := s.rest[:length]
+	s.rest = s.rest[length:]
+	switch {
+	case t.letter == 'S':
+		return s.set('S', number((digits + "00000")[:6]))
+	case t.letter == 'y' && t.count == 2:
+		return s.set('y', 2000+number(digits))
+	case negative:
+		return s.set('y', -number(digits))
+	default:
+		return s.set(t.letter, number(digits))
+	}
+}
+
+var (
+	zoneName    = regexp.MustCompile(`^(?:(?:UTC|GMT|UT)?[+-]\d\d:\d\d(?::\d\d)?|[A-Za-z]\w*(?:/[\w+-]+)*)`)
+	gmtZone     = regexp.MustCompile(`^GMT(?:[+-]\d\d?(?::\d\d)?)?`)
+	zoneOffsets = []*regexp.Regexp{
+		regexp.MustCompile(`^[+-]\d\d(?:\d\d)?`), regexp.MustCompile(`^[+-]\d{4}`), regexp.MustCompile(`^[+-]\d\d:\d\d`),
+		regexp.MustCompile(`^[+-]\d{4}(?:\d\d)?`), regexp.MustCompile(`^[+-]\d\d:\d\d(?::\d\d)?`),
+	}
+	// namedZones are the abbreviations that `z` reads as a region.
+	namedZones = map[string]string{
+		"EST": "America/New_York", "EDT": "America/New_York", "CDT": "America/Chicago", "MST": "America/Denver",
+		"MDT": "America/Denver", "PDT": "America/Los_Angeles", "CEST": "Europe/Paris", "BST": "Europe/London",
+	}
+)
+
+func (s *parsed) readZone(t token) (ok bool) {
+	var name string
+	switch {
+	case t.letter == 'V':
+		name = zoneName.FindString(s.rest)
+	case t.letter == 'z':
+		name = zoneName.FindString(s.rest)
+		s.zone, ok = LoadZone(cmp.Or(namedZones[name], name))
+		return ok && s.take(name)
+	case t.letter == 'O' || t.letter == 'Z' && t.count == 4:
+		name = gmtZone.FindString(s.rest)
+	case t.letter == 'Z' && t.count < 4:
+		name = zoneOffsets[1].FindString(s.rest)
+	case t.letter != 'x' && s.take("Z"):
+		s.zone = time.UTC
+		return true
+	default:
+		name = zoneOffsets[t.count-1].FindString(s.rest)
+	}
+	s.zone, ok = LoadZone(name)
+	return ok && s.take(name)
+}
+
+func (s *parsed) date() (int32, bool) {
+	year := s.get('y', 1970)
+	if s.get('G', 1) == 0 {
+		year = 1 - year
+	}
+	if !s.seen['D'] {
+		return MakeDate(year, s.get('M', 1), s.get('d', 1))
+	}
+	days, ok := MakeDate(year, 1, 1)
+	days += int32(s.fields['D'] - 1)
+	at := Civil(days)
+	return days, ok && at.Year() == year && s.set('M', int(at.Month())) && s.set('d', at.Day())
+}
+
+func (s *parsed) clock() (int64, bool) {
+	within := func(letter byte, least, most int) bool {
+		return s.get(letter, least) >= least && s.get(letter, least) <= most
+	}
+	ok := within('H', 0, 23) && within('k', 1, 24) && within('K', 0, 11) && within('h', 1, 12) && within('m', 0, 59) && within('s', 0, 59)
+	ofHalf := s.get('K', s.get('h', 0)%12)
+	hour := s.get('H', s.get('k', ofHalf+12*s.get('a', 0))%24)
+	ok = ok && s.set('a', hour/12)
+	return int64(hour)*Hour + int64(s.get('m', 0))*Minute + int64(s.get('s', 0))*Second + int64(s.get('S', 0)), ok
+}

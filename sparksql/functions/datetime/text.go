@@ -1,0 +1,173 @@
+package datetime
+
+import (
+	"strings"
+	"time"
+
+	"tarn/sparksql/calendar"
+	"tarn/sparksql/functions/casts"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+const defaultPattern = "'yyyy-MM-dd HH:mm:ss'"
+
+func texts() []fn.Entry {
+	const source = "expr string|date|" + anyTimestamp
+	format := fn.Entry{
+		Name: "date_format", Takes: "timestamp timestamp, pattern string", Returns: "string", Nulls: fn.Total,
+		Resolve: checkPattern(calendar.Compile), Print: printFormat, Go: formatTimestamp,
+	}
+	toChar := format
+	toChar.Name, toChar.Takes, toChar.Label = "to_char to_varchar", "timestamp "+anyTimestamp+"|date, pattern string", fn.Named("date_format")
+	toChar.Resolve = func(c *fn.Call) error { return c.Become(&format) }
+	fromUnix := format
+	fromUnix.Name, fromUnix.Takes = "from_unixtime", "seconds bigint, pattern string = "+defaultPattern
+	unix := parser("unix_timestamp to_unix_timestamp", source+", pattern string = "+defaultPattern, "bigint")
+	unixNow := fn.Setting("unix_timestamp", "bigint", func(c *fn.Call) value.Value { return c.Settings.Now.Unix() })
+	unixNow.Label = func(*fn.Call, []string) string { return "unix_timestamp(current_timestamp(), yyyy-MM-dd HH:mm:ss)" }
+	entries := []fn.Entry{format, toChar, fromUnix, unix, unixNow}
+	for _, form := range [][2]string{
+		{"to_date try_to_date", "date"}, {"to_timestamp to_timestamp_ltz try_to_timestamp", "timestamp"}, {"to_timestamp_ntz", "timestamp_ntz"},
+	} {
+		entries = append(entries,
+			parser(form[0], source+", pattern string", form[1]),
+			fn.Entry{Name: form[0], Takes: source + "|numeric", Returns: form[1], Exact: true, Resolve: checkCast, Print: printCast, Go: cast})
+	}
+	return entries
+}
+
+func parser(names, takes, returns string) fn.Entry {
+	return fn.Entry{Name: names, Takes: takes, Returns: returns, Resolve: checkPattern(calendar.CompileForParsing), Print: printParse, Go: parse}
+}
+
+func checkPattern(compile func(string) (*calendar.Pattern, error)) func(*fn.Call) error {
+	return func(c *fn.Call) (err error) {
+		if text, ok := c.Text(1); ok && (c.T.Kind == types.KindString || c.Arg(0).Kind == types.KindString) {
+			_, err = compile(text)
+		}
+		return err
+	}
+}
+
+// strftime returns DuckDB's spelling of a constant pattern, if it has one.
+func strftime(p *fn.Printing) (string, bool) {
+	text, isConstant := p.Text(1)
+	pattern, err := calendar.Compile(text)
+	if !isConstant || err != nil {
+		return "", false
+	}
+	format, ok := pattern.Strftime()
+	return fn.Quote(format), ok
+}
+
+func printFormat(p *fn.Printing) string {
+	format, ok := strftime(p)
+	if !ok {
+		return p.Expand("$go")
+	}
+	instant, common := "$1", "$1 BETWEEN TIMESTAMP '1000-01-02' AND TIMESTAMP '9999-12-30'"
+	if p.Arg(0).Kind == types.KindLong {
+		instant, common = "make_timestamp($1 * 1000000)", "$1 BETWEEN -30000000000 AND 250000000000"
+	}
+	return p.Expand("CASE WHEN " + common + " THEN strftime(" + p.Out.Wall(instant, p.Zone()) + ", " + format + ") ELSE $go END")
+}
+
+func formatTimestamp(c *fn.Call, args []value.Value) (value.Value, error) {
+	pattern, err := calendar.Compile(args[1].(string))
+	if err != nil {
+		return nil, err
+	}
+	if seconds, ok := args[0].(int64); ok {
+		return pattern.Format(seconds*calendar.Second, c.Zone()), nil
+	}
+	return pattern.Format(micros(args[0]), c.Zone()), nil
+}
+
+func castMode(c *fn.Call) plan.CastMode {
+	if lenient(c) {
+		return plan.CastTry
+	}
+	return plan.CastANSI
+}
+
+func checkCast(c *fn.Call) error {
+	if c.Arg(0).IsNumeric() && c.T.Kind != types.KindTimestamp {
+		c.CastArg(0, types.String)
+	}
+	return nil
+}
+
+func printCast(p *fn.Printing) string {
+	return casts.SQL(p.Out, p.SQL(0), p.Arg(0), p.T, castMode(p.Call))
+}
+
+func cast(c *fn.Call, args []value.Value) (value.Value, error) {
+	return fn.Caster(c.Settings, castMode(c)).Cast(args[0], c.Arg(0), c.T)
+}
+
+// printParse trusts DuckDB with a text only when it would write the parsed value in the same way again.
+func printParse(p *fn.Printing) string {
+	finish := func(instant string) string {
+		if p.T.Kind == types.KindLong {
+			return "epoch_us(" + instant + ") // 1000000"
+		}
+		return fn.As(instant, p.T)
+	}
+	if from := p.Arg(0); from.Kind != types.KindString {
+		if p.T.Kind != types.KindLong {
+			return printCast(p)
+		}
+		if from.Kind == types.KindDate {
+			return finish(p.Out.Instant(fn.As(p.SQL(0), types.Timestamp), p.Zone()))
+		}
+		return finish(p.SQL(0))
+	}
+	format, ok := strftime(p)
+	if !ok || !strings.Contains(format, "%Y") || strings.Contains(format, "%-") || !isUTC(p.Zone()) && p.T.Kind != types.KindDate {
+		return p.Expand("$go")
+	}
+	native := "CASE WHEN strftime(_t, " + format + ") = $1 AND year(_t) BETWEEN 1000 AND 9999 THEN " + finish("_t") + " ELSE $go END"
+	return p.Out.Let([]string{p.SQL(0)}, func(text []string) string {
+		body := strings.ReplaceAll(native, "$go", p.Go("$1", p.SQL(1)))
+		return p.Out.Template("invoke(lambda _t: "+body+", try_strptime($1, "+format+"))", text[0])
+	})
+}
+
+func parse(c *fn.Call, args []value.Value) (value.Value, error) {
+	text, isText := args[0].(string)
+	if !isText {
+		return ofDatetime(c, args)
+	}
+	pattern, err := calendar.CompileForParsing(args[1].(string))
+	if err != nil {
+		return nil, err
+	}
+	stamp, ok := pattern.Parse(text)
+	if !ok {
+		return orNull(c, "CANNOT_PARSE_TIMESTAMP", "The text '%.200s' is not a date or time in the pattern '%s'. Use `try_to_timestamp` to get NULL instead.", text, args[1])
+	}
+	switch instant := stamp.Instant(c.Zone(), time.Time{}); c.T.Kind {
+	case types.KindLong:
+		return instant / calendar.Second, nil
+	case types.KindDate:
+		return value.Date(calendar.DayOf(calendar.Wall(instant, c.Zone()))), nil
+	case types.KindTimestamp:
+		return value.Timestamp(instant), nil
+	default:
+		return value.Timestamp(stamp.Wall), nil
+	}
+}
+
+// ofDatetime is parse for a value that is a date or a timestamp already.
+func ofDatetime(c *fn.Call, args []value.Value) (value.Value, error) {
+	if c.T.Kind != types.KindLong {
+		return cast(c, args)
+	}
+	if date, ok := args[0].(value.Date); ok {
+		return calendar.Instant(int64(date)*calendar.Day, c.Zone()) / calendar.Second, nil
+	}
+	return micros(args[0]) / calendar.Second, nil
+}

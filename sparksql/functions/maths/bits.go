@@ -1,0 +1,79 @@
+package maths
+
+import (
+	"fmt"
+	"math/bits"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// bitmapBits is how many values one bucket of a bitmap holds.
+const bitmapBits = "32768"
+
+// Bitwise lists the functions of bits.
+func Bitwise() []fn.Entry {
+	return []fn.Entry{
+		bitwise("&", "$1 & $2"), bitwise("|", "$1 | $2"), bitwise("^", "xor($1, $2)"),
+		{Name: "~", Internal: true, Takes: "expr integral", Returns: "$1", Nulls: fn.Total, SQL: "~ $1",
+			Label: func(_ *fn.Call, args []string) string { return "~" + args[0] }},
+		shift("shiftleft <<", func(p *fn.Printing, distance string) string {
+			return fn.Wrapped("CAST($1 AS HUGEINT) * (CAST(1 AS HUGEINT) << "+distance+")", p.T)
+		}),
+		shift("shiftright >>", func(_ *fn.Printing, distance string) string { return "$1 >> " + distance }),
+		shift("shiftrightunsigned >>>", func(p *fn.Printing, distance string) string {
+			return fn.Wrapped(fmt.Sprintf("((CAST($1 AS HUGEINT) & %d) >> %s)", ^uint64(0)>>(64-value.Bits(p.T)), distance), p.T)
+		}),
+		{Name: "bit_count", Takes: "expr integral|boolean", Returns: "int", Nulls: fn.Total, SQL: "bit_count(CAST($1 AS BIGINT))"},
+		{Name: "bit_get getbit", Takes: "expr integral, position int", Returns: "tinyint", Nulls: fn.Total, Go: getBit},
+		{Name: "bitmap_bit_position", Takes: "expr bigint", Returns: "bigint", Nulls: fn.Total,
+			SQL: "CASE WHEN $1 > 0 THEN $1 - 1 ELSE - $1 END % " + bitmapBits},
+		{Name: "bitmap_bucket_number", Takes: "expr bigint", Returns: "bigint", Nulls: fn.Total,
+			SQL: "CASE WHEN $1 > 0 THEN 1 + ($1 - 1) // " + bitmapBits + " ELSE $1 // " + bitmapBits + " END"},
+		{Name: "bitmap_count", Takes: "bitmap binary", Returns: "bigint", Nulls: fn.Total, Go: countBits},
+	}
+}
+
+func bitwise(symbol, sql string) fn.Entry {
+	return fn.Entry{Name: symbol, Internal: true, Takes: "left T, right T", Returns: "T", Nulls: fn.Total, Label: fn.Infix(symbol), SQL: sql,
+		Resolve: func(c *fn.Call) error {
+			if c.T.Kind == types.KindNull {
+				c.T = types.Int
+			}
+			if !c.T.IsIntegral() {
+				return c.Mismatch("BINARY_OP_WRONG_TYPE", "its operands must be integers, but are %s", c.T.Quoted())
+			}
+			return nil
+		}}
+}
+
+// shift counts the distance modulo the width, as Java does.
+func shift(names string, template func(p *fn.Printing, distance string) string) fn.Entry {
+	return fn.Entry{
+		Name: names, Takes: "expr int|bigint, distance int", Returns: "$1", Nulls: fn.Total,
+		Print: func(p *fn.Printing) string { return p.Expand(template(p, fmt.Sprintf("($2 & %d)", value.Bits(p.T)-1))) },
+		Label: func(c *fn.Call, args []string) string {
+			if c.Name[0] == 's' {
+				return fn.Apply(c.Name, args...)
+			}
+			return fn.Infix(c.Name)(c, args)
+		},
+	}
+}
+
+func getBit(c *fn.Call, args []value.Value) (value.Value, error) {
+	position, width := args[1].(int64), int64(value.Bits(c.Arg(0)))
+	if position < 0 || position >= width {
+		return nil, fn.Fail("INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", "The position of a bit must be from 0 to %d, but is %d.", width-1, position)
+	}
+	return args[0].(int64) >> position & 1, nil
+}
+
+func countBits(_ *fn.Call, args []value.Value) (value.Value, error) {
+	var count int64
+	for _, octet := range args[0].([]byte) {
+		count += int64(bits.OnesCount8(octet))
+	}
+	return count, nil
+}

@@ -1,0 +1,119 @@
+package session
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"tarn/sparksql/functions/casts"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+var random = []fn.Entry{
+	{Name: "rand random", Takes: "seed const integral?", Returns: "double", Nulls: fn.Never, Volatile: true, Label: fn.Named("rand"),
+		Print: func(p *fn.Printing) string { return draw(p, 0, "random()", (*generator).uniform) }},
+	{Name: "randn", Takes: "seed const integral?", Returns: "double", Nulls: fn.Never, Volatile: true,
+		Print: func(p *fn.Printing) string {
+			return draw(p, 0, "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())", (*generator).normal)
+		}},
+	{Name: "uniform", Takes: "min const numeric, max const numeric, seed const integral?", Volatile: true, Resolve: resolveUniform, Print: printUniform},
+	{Name: "uuid", Returns: "string", Nulls: fn.Never, Volatile: true, SQL: "uuid()"},
+	{Name: "monotonically_increasing_id", Returns: "bigint", Nulls: fn.Never, Volatile: true, Print: func(p *fn.Printing) string {
+		var rows atomic.Int64
+		return series(p, types.Long, func() value.Value { return rows.Add(1) - 1 })
+	}},
+}
+
+// lastSeries tells apart the functions that carry state from row to row: each use in a query starts afresh.
+var lastSeries atomic.Int64
+
+func series(p *fn.Printing, result types.Type, next func() value.Value) string {
+	f := fn.GoFunc{Name: "volatile_series", Result: result, Volatile: true, Eval: func([]value.Value) (value.Value, error) { return next(), nil }}
+	return p.Out.CallGo(f, strconv.FormatInt(lastSeries.Add(1), 10))
+}
+
+// draw prints a random double: natively without a seed, and with one as Spark draws it in its first partition.
+func draw(p *fn.Printing, seedAt int, unseeded string, next func(*generator) float64) string {
+	if len(p.Args) <= seedAt {
+		return unseeded
+	}
+	seed, _ := p.Int(seedAt)
+	g := newGenerator(seed)
+	var mutex sync.Mutex
+	return series(p, types.Double, func() value.Value {
+		mutex.Lock()
+		defer mutex.Unlock()
+		return next(g)
+	})
+}
+
+func resolveUniform(c *fn.Call) error {
+	c.T = c.Arg(0)
+	if other := c.Arg(1); other.Kind > c.T.Kind || other.Kind == c.T.Kind && other.Precision > c.T.Precision {
+		c.T = other
+	}
+	c.CastArg(0, types.Double)
+	c.CastArg(1, types.Double)
+	return nil
+}
+
+func printUniform(p *fn.Printing) string {
+	drawn := p.Expand("($1 + ($2 - $1) * " + draw(p, 2, "random()", (*generator).uniform) + ")")
+	return casts.SQL(p.Out, drawn, types.Double, p.T, plan.CastLegacy)
+}
+
+// generator is a xorshift generator under Java's methods for doubles.
+type generator struct {
+	state    uint64
+	spare    float64
+	hasSpare bool
+}
+
+func newGenerator(seed int64) *generator {
+	data := binary.BigEndian.AppendUint64(nil, uint64(seed))
+	low := murmur(data, 0x3c074a61)
+	return &generator{state: uint64(murmur(data, low))<<32 | uint64(low)}
+}
+
+// murmur is MurmurHash3 of whole words.
+func murmur(data []byte, hash uint32) uint32 {
+	for i := 0; i < len(data); i += 4 {
+		hash ^= bits.RotateLeft32(binary.LittleEndian.Uint32(data[i:])*0xcc9e2d51, 15) * 0x1b873593
+		hash = bits.RotateLeft32(hash, 13)*5 + 0xe6546b64
+	}
+	hash ^= uint32(len(data))
+	hash = (hash ^ hash>>16) * 0x85ebca6b
+	hash = (hash ^ hash>>13) * 0xc2b2ae35
+	return hash ^ hash>>16
+}
+
+func (g *generator) next(width int) uint64 {
+	g.state ^= g.state << 21
+	g.state ^= g.state >> 35
+	g.state ^= g.state << 4
+	return g.state & (1<<width - 1)
+}
+
+func (g *generator) uniform() float64 { return float64(g.next(26)<<27+g.next(27)) / (1 << 53) }
+
+// normal uses the polar method, which gives two values at a time.
+func (g *generator) normal() float64 {
+	if g.hasSpare {
+		g.hasSpare = false
+		return g.spare
+	}
+	for {
+		x, y := 2*g.uniform()-1, 2*g.uniform()-1
+		if s := x*x + y*y; s < 1 && s != 0 {
+			scale := math.Sqrt(-2 * math.Log(s) / s)
+			g.spare, g.hasSpare = y*scale, true
+			return x * scale
+		}
+	}
+}
