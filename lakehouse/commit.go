@@ -175,9 +175,8 @@ func (l *Lake) swap(ctx context.Context, tx *sql.Tx, commit Commit, drafts []*dr
 
 // isLatest is the comparison of compare and swap.
 func (w *writer) isLatest(t *Table, env string) bool {
-	return w.number(`SELECT coalesce((SELECT (uuid, version, env) = (?, ?, ?) FROM lake_tables
-		WHERE (catalog, schema, name, part) = (?, ?, ?, ?) AND env IN ('', ?) ORDER BY env DESC), 0)`,
-		t.UUID, t.Version, t.Env, t.Name.Catalog, t.Name.Schema, t.Name.Table, t.Name.Part, env) == 1
+	return w.number(`SELECT coalesce((SELECT (uuid, version, env) = (?6, ?7, ?8) FROM lake_tables t `+seenFrom+`), 0)`,
+		t.Name.Catalog, t.Name.Schema, t.Name.Table, t.Name.Part, env, t.UUID, t.Version, t.Env) == 1
 }
 
 // publish moves the pointer that other engines read, unless one of them has moved it first.

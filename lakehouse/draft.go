@@ -43,6 +43,10 @@ func (l *Lake) newDraft(change Change) (*draft, error) {
 		d.next.folder = folder(l.warehouse + "/" + d.next.UUID)
 	case change.Base.Foreign():
 		return nil, fmt.Errorf("the table %s was made by another engine, and Tarn only reads it", change.Name)
+	case change.Base.Env != l.env && change.Base.Owner != "":
+		// A copy made now would not match the environment's checkpoints.
+		return nil, fmt.Errorf("the environment %s has no fork of %s; drop the environment and run the pipeline %s in it",
+			l.env, change.Name, change.Base.Owner)
 	default:
 		d.next.UUID, d.next.folder = change.Base.UUID, change.Base.folder
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -214,17 +215,28 @@ func (m *metadata) addSpec(shape *Shape) int {
 	}
 	fields := make([]iceberg.PartitionField, len(shape.Partitions))
 	for i, partition := range shape.Partitions {
-		name, _ := shape.Schema.FindColumnName(partition.SourceID)
-		if !partition.Transform.Equals(iceberg.IdentityTransform{}) {
-			name += "_" + partition.Transform.String()
-		}
 		m.LastPartitionID++
+		name := partition.fieldName(shape.Schema, m.LastPartitionID)
 		fields[i] = iceberg.PartitionField{
 			SourceIDs: []int{partition.SourceID}, FieldID: m.LastPartitionID, Name: name, Transform: partition.Transform,
 		}
 	}
 	m.Specs = append(m.Specs, iceberg.NewPartitionSpecID(id, fields...))
 	return id
+}
+
+var avroName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// fieldName is the usual name of a partition field, unless Avro cannot spell that or another column has it.
+func (p Partition) fieldName(schema *iceberg.Schema, id int) string {
+	name, _ := schema.FindColumnName(p.SourceID)
+	if !p.Transform.Equals(iceberg.IdentityTransform{}) {
+		name += "_" + p.Transform.String()
+	}
+	if column, taken := schema.FindFieldByName(name); taken && column.ID != p.SourceID || !avroName.MatchString(name) {
+		return fmt.Sprintf("_partition_%d", id)
+	}
+	return name
 }
 
 func (m *metadata) addSortOrder(sortBy []int) int {

@@ -157,8 +157,7 @@ func (w *writer) fail(err error) {
 }
 
 func (w *writer) tableExists(env string, name Name) bool {
-	return w.number(`SELECT count(*) FROM lake_tables WHERE (catalog, schema, name, part) = (?, ?, ?, ?) AND env IN ('', ?)`,
-		name.Catalog, name.Schema, name.Table, name.Part, env) > 0
+	return w.number(`SELECT count(*) FROM lake_tables t `+seenFrom, name.Catalog, name.Schema, name.Table, name.Part, env) > 0
 }
 
 // claimName fails when a table or view has the name, and makes the name's catalog and schema otherwise.

@@ -64,8 +64,11 @@ func (d *draft) addSnapshot(ctx context.Context) error {
 	if d.Restore != nil {
 		plan = s.planRestore
 	}
-	if err := plan(ctx); err != nil || len(s.added)+len(s.removed) == 0 {
+	if err := plan(ctx); err != nil {
 		return err
+	}
+	if relocates := d.Rewrite && d.Base.Moved(); len(s.added)+len(s.removed) == 0 && !relocates {
+		return nil
 	}
 	s.summarize()
 	if err := s.encode(); err != nil {

@@ -86,7 +86,12 @@ func (r *catalogRow) fields() []any {
 const selectTables = `
 SELECT catalog, schema, name, part, uuid, owner, kind, env, version, metadata_location,
 	coalesce(location, ''), coalesce(in_home, 0)
-FROM lake_tables LEFT JOIN lake_folders USING (uuid) `
+FROM lake_tables t LEFT JOIN lake_folders USING (uuid) `
+
+// seenFrom selects the rows of lake_tables t that have a name (?1 to ?4) in an environment (?5), the environment's own
+// first. A forked table does not see the companions that production's gained later.
+const seenFrom = `WHERE (catalog, schema, name, part) = (?1, ?2, ?3, ?4) AND (env = ?5 OR env = '' AND NOT EXISTS (
+	SELECT 1 FROM lake_tables WHERE (catalog, schema, name, part, env) = (?1, ?2, ?3, '', ?5))) ORDER BY env DESC`
 
 // matchesIceberg selects the row of iceberg_tables for a folded name, which another engine may have spelled otherwise.
 const matchesIceberg = `(lower(catalog_name), lower(table_namespace), lower(table_name)) = (?, ?, ?)`
@@ -118,8 +123,7 @@ func (l *Lake) lookUp(ctx context.Context, name Name) (row catalogRow, published
 	}
 	defer func() { _ = tx.Rollback() }()
 	rows, err := sqlitedb.Select(ctx, tx, (*catalogRow).fields,
-		selectTables+`WHERE (catalog, schema, name, part) = (?, ?, ?, ?) AND env IN ('', ?) ORDER BY env DESC`,
-		name.Catalog, name.Schema, name.Table, name.Part, l.env)
+		selectTables+seenFrom, name.Catalog, name.Schema, name.Table, name.Part, l.env)
 	if err != nil {
 		return row, "", err
 	}

@@ -141,6 +141,10 @@ func (s Store) compact(ctx context.Context, t *Table, author lakehouse.Author, c
 	defer tx.Close()
 	w := tx.Edit(t)
 	w.Operation, w.change.Rewrite = "OPTIMIZE", true
+	if t.Moved() {
+		// Other engines could not read the older snapshots, so they are unlisted.
+		w.change.Retain, choose = new(time.Duration(0)), planAll
+	}
 	for _, partition := range choose(partitions) {
 		if err := w.rewrite(ctx, partition); err != nil {
 			return nil, Compaction{}, err
@@ -198,4 +202,23 @@ func (s Store) Vacuum(ctx context.Context, t *Table, author lakehouse.Author, re
 		}
 	}
 	return s.Lake.Collect(ctx, t.UUID, lakehouse.Collection{Retain: retain, DryRun: dryRun, Wait: true})
+}
+
+// Relocate rewrites the tables whose metadata names another folder, as after a restore, so that other engines can
+// read them.
+func (s Store) Relocate(ctx context.Context) error {
+	entries, err := s.Lake.Tables(ctx, Name{})
+	for _, entry := range entries {
+		if entry.Name.Part != "" || entry.UUID == "" {
+			continue
+		}
+		t, err := s.Find(ctx, entry.Name)
+		if err == nil && t != nil && t.Moved() {
+			_, err = s.Optimize(ctx, t, lakehouse.Author{})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }

@@ -32,7 +32,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	defer turn.Release()
-	source := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(60000)"
+	source := sourceOf(path)
 	db := &DB{path: path}
 	db.writer, err = sql.Open("sqlite",
 		source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate")
@@ -50,6 +50,16 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	}
 	db.SetMaxIdleConns(4)
 	return db, nil
+}
+
+// OpenToCopy opens someone else's database without changing it. Only CopyTo and Close may be used.
+func OpenToCopy(path string) (*DB, error) {
+	pool, err := sql.Open("sqlite", sourceOf(path)+"&mode=ro")
+	return &DB{DB: pool, writer: pool, path: path}, err
+}
+
+func sourceOf(path string) string {
+	return (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(60000)"
 }
 
 // Close closes every connection.
