@@ -62,7 +62,11 @@ func (rd *read) bind(files []places.File, notes *notices) {
 		}
 		bound := formats.Bind(survey, rd.columns, rd.options)
 		rd.surveys[file.Path] = bound
-		if detected := slices.Concat(survey.Detected, bound.Detected, spellings(bound.Columns, types.Struct(rd.columns...), "")); len(detected) > 0 {
+		detected := slices.Concat(survey.Detected, bound.Detected)
+		if !rd.options.Plain {
+			detected = append(detected, spellings(bound.Columns, types.Struct(rd.columns...), "")...)
+		}
+		if len(detected) > 0 {
 			notes.inform("%s: detected %s.", file.Path, strings.Join(detected, "; "))
 		}
 		for _, doubt := range slices.Concat(survey.Doubts, bound.Doubts) {
@@ -98,7 +102,7 @@ func spellings(column *infer.Column, t types.Type, name string) []string {
 		spelling = "dates with the day first"
 	case isTime && convention.Order == cell.MonthFirst && shape.Has(cell.MonthProof|cell.EitherOrder|cell.Dotted):
 		spelling = "dates with the month first"
-	case isTime && convention != cell.Convention{} && shape.Has(cell.Respelled), isTime && shape.Has(cell.Respelled) && !shape.Has(cell.EitherOrder):
+	case isTime && shape.Has(cell.Respelled) && !shape.Has(cell.EitherOrder):
 		spelling = "dates that are not in ISO form"
 	default:
 		return found

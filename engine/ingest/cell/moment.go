@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strings"
 	"time"
@@ -25,13 +26,31 @@ func standardMoment(text []byte) Shape {
 	return m.shape
 }
 
-func splitStandard(text []byte) (m moment, ok bool) {
-	if len(text) < 10 || !matches(text, "0000-00-00") {
-		return m, false
+// standardDate reads the first ten bytes of text as 2026-01-31.
+func standardDate(text []byte) (year, month, day int, ok bool) {
+	const hyphensToZeros = ('-'^'0')<<32 | ('-'^'0')<<56
+	if len(text) < 10 || text[4] != '-' || text[7] != '-' || !isDigit(text[8]) || !isDigit(text[9]) ||
+		notDigits(binary.LittleEndian.Uint64(text)^hyphensToZeros) != 0 {
+		return 0, 0, 0, false
 	}
-	m.shape, m.year, m.month, m.day = Date, smallNumber(text[:4]), smallNumber(text[5:7]), smallNumber(text[8:10])
-	if len(text) == 10 {
-		return m, m.valid()
+	pair := func(at int) int { return int(text[at]-'0')*10 + int(text[at+1]-'0') }
+	year, month, day = pair(0)*100+pair(2), pair(5), pair(8)
+	return year, month, day, isDate(year, month, day)
+}
+
+var monthLengths = [13]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func isDate(year, month, day int) bool {
+	if year < 1 || month < 1 || month > 12 || day < 1 {
+		return false
+	}
+	return day <= monthLengths[month] || month == 2 && day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0)
+}
+
+func splitStandard(text []byte) (m moment, ok bool) {
+	m.shape = Date
+	if m.year, m.month, m.day, ok = standardDate(text); !ok || len(text) == 10 {
+		return m, ok
 	}
 	if len(text) < 19 || text[10] != ' ' && text[10] != 'T' || !matches(text[11:], "00:00:00") {
 		return m, false
@@ -66,10 +85,7 @@ func micros(decimals []byte) int {
 }
 
 func (m *moment) valid() bool {
-	if m.year < 1 || m.month < 1 || m.month > 12 || m.day < 1 || m.hour > 23 || m.minute > 59 || m.second > 59 {
-		return false
-	}
-	return m.day <= 28 || m.day <= time.Date(m.year, time.Month(m.month)+1, 0, 0, 0, 0, 0, time.UTC).Day()
+	return isDate(m.year, m.month, m.day) && m.hour < 24 && m.minute < 60 && m.second < 60
 }
 
 var looseMoment = regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +

@@ -1,6 +1,10 @@
 package cell
 
-import "tarn/sparksql/types"
+import (
+	"time"
+
+	"tarn/sparksql/types"
+)
 
 // Mark is the decimal mark of a column.
 type Mark uint8
@@ -52,14 +56,27 @@ const longestExample = 60
 
 // Add takes one value that is not empty.
 func (p *Profile) Add(text []byte, line int64) {
-	if p.Texts > p.Typed+patience {
-		return
+	if p.Texts <= p.Typed+patience {
+		p.examine(text, line)
+	}
+}
+
+func (p *Profile) examine(text []byte, line int64) {
+	if len(text) == len(time.DateOnly) && p.Shape.Has(Date) {
+		if _, _, _, ok := standardDate(text); ok {
+			p.Typed++
+			return
+		}
 	}
 	shape, digits, scale := standardNumber(text)
 	if shape == 0 {
 		shape = classifyOther(text)
 	}
 	p.Digits, p.Scale = max(p.Digits, digits), max(p.Scale, scale)
+	if shape&^p.Shape == 0 && shape != Text {
+		p.Typed++
+		return
+	}
 	p.AddShape(shape, text, line)
 }
 

@@ -5,7 +5,11 @@
 // differently is left unread until the file proves one of them.
 package cell
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // Shape is a set of facts about the spelling of values.
 type Shape uint32
@@ -116,8 +120,21 @@ func ParseBoolean(text []byte) (value, ok bool) {
 
 func isDigit(b byte) bool { return b-'0' < 10 }
 
+// notDigits sets the top bit of the first of eight bytes that is not a digit, and of no byte before it.
+func notDigits(word uint64) uint64 {
+	word ^= 0x3030303030303030
+	return (word + 0x7676767676767676 | word) & 0x8080808080808080
+}
+
 // digitRun returns the index after the digits that start at from.
+// It looks at eight bytes at a time where the slice's capacity allows, since every number of every file comes here.
 func digitRun(text []byte, from int) int {
+	for from < len(text) && from+8 <= cap(text) {
+		run := bits.TrailingZeros64(notDigits(binary.LittleEndian.Uint64(text[from:from+8]))) / 8
+		if from = min(from+run, len(text)); run < 8 {
+			return from
+		}
+	}
 	for from < len(text) && isDigit(text[from]) {
 		from++
 	}

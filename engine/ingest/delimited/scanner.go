@@ -78,6 +78,9 @@ type Scanner struct {
 	line        int64
 	row         Row
 	unescaped   []byte
+	// simple is set when the dialect allows nextSimple, which keeps here where the buffer's next quote and CR are.
+	simple            bool
+	nextQuote, nextCR int
 }
 
 // NewScanner reads rows of the given dialect.
@@ -88,6 +91,7 @@ func NewScanner(source io.Reader, dialect Dialect) *Scanner {
 	} else {
 		s.ends['\n'], s.ends['\r'] = true, true
 	}
+	s.simple = dialect == Dialect{Separator: dialect.Separator[:1], Quote: dialect.Quote, Escape: dialect.Escape, OneLine: dialect.OneLine}
 	s.stops = s.ends
 	s.stops[dialect.Separator[0]] = true
 	if dialect.Quote != 0 {
@@ -101,6 +105,9 @@ func (s *Scanner) SkipLines(count int64) { s.line += count }
 
 // Next returns the next row, blank ones too, or io.EOF.
 func (s *Scanner) Next() (*Row, error) {
+	if s.nextSimple() {
+		return &s.row, nil
+	}
 	oneLine := s.dialect.OneLine
 	for {
 		data := s.buffer[s.start:]
@@ -163,7 +170,7 @@ func (s *Scanner) fill() error {
 	if len(s.buffer) > 0 && (cap(s.buffer) < 256<<10 || len(rest) > cap(s.buffer)/2) {
 		s.buffer = make([]byte, 0, cap(s.buffer)*2)
 	}
-	s.buffer, s.start = append(s.buffer[:0], rest...), 0
+	s.buffer, s.start, s.nextQuote, s.nextCR = append(s.buffer[:0], rest...), 0, -1, -1
 	for len(s.buffer) < cap(s.buffer) {
 		n, err := s.source.Read(s.buffer[len(s.buffer):cap(s.buffer)])
 		s.buffer = s.buffer[:len(s.buffer)+n]

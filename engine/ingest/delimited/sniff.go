@@ -90,7 +90,7 @@ func isColumnOfDecimalCommas(rows []Row) bool {
 
 // SpaceAfterSeparators reports whether every field of a header but the first starts with a space.
 func SpaceAfterSeparators(header Row) bool {
-	return len(header.Cells) > 1 && !slices.ContainsFunc(header.Cells[1:], func(text []byte) bool {
-		return len(text) == 0 || text[0] != ' '
+	return len(header.Cells) > 1 && len(header.Cells[1]) > 0 && !slices.ContainsFunc(header.Cells[1:], func(text []byte) bool {
+		return len(text) > 0 && text[0] != ' '
 	})
 }

@@ -48,9 +48,13 @@ func (t *target) addField(field *target) {
 	t.fields, t.filledBy = append(t.fields, field), append(t.filledBy, 0)
 }
 
-// MatchesAnyCase reports whether a name in a file fills a column that differs from it in case.
-func MatchesAnyCase(o *options.Options) bool {
-	return options.IsNot(o.CaseSensitive) || o.Plain && o.Format != options.JSON && o.CaseSensitive == nil
+// matchesAnyCase reports whether a name in a file fills a column that differs from it in case. By default it does
+// when the value could not be rescued, except in Spark's own JSON reader.
+func matchesAnyCase(o *options.Options) bool {
+	if o.CaseSensitive != nil {
+		return !*o.CaseSensitive
+	}
+	return o.RescuedColumn == "" && (!o.Plain || o.Format != options.JSON)
 }
 
 func (f *Fitter) fieldFor(t *target, key []byte, position int) (int, bool) {
@@ -61,7 +65,7 @@ func (f *Fitter) fieldFor(t *target, key []byte, position int) (int, bool) {
 	if !found {
 		i, found = t.byLowerName[strings.ToLower(string(key))]
 	}
-	return i, found && (t.fields[i].name == string(key) || MatchesAnyCase(f.options))
+	return i, found && (t.fields[i].name == string(key) || matchesAnyCase(f.options))
 }
 
 // fitMembers fills each field of a struct. Of two members with one name, the later wins and the earlier is rescued.

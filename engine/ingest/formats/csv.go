@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"tarn/engine/ingest/cell"
 	"tarn/engine/ingest/delimited"
 	"tarn/engine/ingest/options"
 )
@@ -134,6 +135,16 @@ func (s *Survey) judge(traits delimited.Traits, regular bool, o *options.Options
 	plainDialect := len(d.Separator) == 1 && d.Separator != " " && d.Quote == '"' && d.Comment == 0 && d.LineEnd == 0 && !d.TrimLeading && !d.TrimTrailing
 	startsAtTop := o.SkipRows == 0 && (s.table.skip == 0 || s.table.skip == 1 && s.table.hasHeader)
 	s.standard = regular && plainText && plainDialect && startsAtTop && o.NullValue == ""
+}
+
+// doubtPoints warns of numbers like 1.234 between semicolons, since such files mostly come from where that is 1234.
+func (s *Survey) doubtPoints(o *options.Options) {
+	for _, column := range s.Columns.Members {
+		shape := column.Texts.Shape
+		if !o.Plain && s.table.dialect.Separator == ";" && column.Convention.Mark == cell.NoMark && shape.Has(cell.PointOrThousands) && shape.Only(cell.Numeric) {
+			s.doubt("the points in `%s` may mark thousands, but nothing proves it, so they count as decimal points", column.Name)
+		}
+	}
 }
 
 func readCSV(ctx context.Context, in Input, o *options.Options, survey *Survey, yield Yield) error {

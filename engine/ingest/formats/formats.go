@@ -107,6 +107,7 @@ func Examine(ctx context.Context, in Input, o *options.Options, known delimited.
 		return nil, err
 	}
 	survey.Columns.Settle(o)
+	survey.doubtPoints(o)
 	return survey, nil
 }
 
@@ -153,7 +154,7 @@ func Direct(survey *Survey, schema types.Schema, fills func(index int) bool, o *
 		switch {
 		case o.Format != options.CSV && column.Name == exec.FileIndex:
 			return nil
-		case into < 0 && o.RescuedColumn == "" && o.Format == options.Parquet:
+		case into < 0 && o.RescuedColumn == "" && o.Schema != nil && o.Format == options.Parquet:
 			continue
 		case into < 0 || taken[into] || schema[into].Name != column.Name || !fills(into) || !isStandard(column, schema[into].Type, o):
 			return nil

@@ -62,10 +62,12 @@ var sparkScalars = map[arrow.Type]types.Type{
 	arrow.BINARY_VIEW: types.Binary, arrow.DATE32: types.Date, arrow.DATE64: types.Date,
 }
 
-// sparkType clears standard for a type that Spark lacks and Tarn reads as text.
+// sparkType clears standard for a type that is not exactly one of Spark's.
 func sparkType(t arrow.DataType, standard *bool) (types.Type, error) {
 	switch t := t.(type) {
 	case *arrow.TimestampType:
+		// Executors differ in how they cut nanoseconds down to Spark's microseconds.
+		*standard = *standard && t.Unit != arrow.Nanosecond
 		if t.TimeZone == "" {
 			return types.TimestampNTZ, nil
 		}

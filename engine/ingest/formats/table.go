@@ -121,7 +121,6 @@ func eachRow(source rows, table *layout, o *options.Options, visit func(*delimit
 	}
 }
 
-func isNull(text []byte, o *options.Options) bool { return text == nil || string(text) == o.NullValue }
 
 // profile observes every row of data. It reports whether they all have the header's width and none is blank.
 func (s *Survey) profile(source rows, o *options.Options) (even bool, err error) {
@@ -135,12 +134,10 @@ func (s *Survey) profile(source rows, o *options.Options) (even bool, err error)
 	blank, err := eachRow(source, &s.table, o, func(row *delimited.Row) error {
 		count++
 		even = even && len(row.Cells) == len(columns)
-		for i, text := range row.Cells[:min(len(row.Cells), len(columns))] {
-			if !isNull(text, o) {
-				columns[i].ObserveText(record.Cell, text, row.Line, o)
-			}
+		s.Columns.ObserveRow(row, o)
+		if last = last[:0]; len(row.Cells[0]) > 0 && row.Cells[0][0] > '9' {
+			last = append(last, row.Cells[0]...)
 		}
-		last = append(last[:0], row.Cells[0]...)
 		return nil
 	})
 	if err == nil && count > 0 && len(columns) == 0 {
@@ -188,7 +185,7 @@ func readTable(source rows, table *layout, o *options.Options, yield Yield) erro
 				keys = append(keys, []byte(positionalName(i)))
 			}
 			members = append(members, record.Node{Key: keys[i]})
-			if !isNull(text, o) {
+			if !o.IsNull(text) {
 				members[i].Kind, members[i].Text, filled = record.Cell, text, i+1
 			}
 		}

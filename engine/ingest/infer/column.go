@@ -66,7 +66,7 @@ func (c *Column) Observe(node *record.Node, line int64, o *options.Options) {
 	case record.Number:
 		c.Numbers.Add(node.Text, line)
 	case record.Cell, record.String:
-		c.ObserveText(node.Kind, node.Text, line, o)
+		c.observeText(node.Kind, node.Text, line, o)
 	case record.Array:
 		if c.Element == nil {
 			c.Element = &Column{}
@@ -97,8 +97,21 @@ func (c *Column) observeMembers(children []record.Node, line int64, o *options.O
 	}
 }
 
-// ObserveText takes one cell or string.
-func (c *Column) ObserveText(kind record.Kind, text []byte, line int64, o *options.Options) {
+// ObserveRow takes a row of a table, whose columns are the members.
+func (c *Column) ObserveRow(row *delimited.Row, o *options.Options) {
+	ordinary := o.NullValue == "" && o.DateFormat == nil && o.TimestampFormat == nil
+	for i, text := range row.Cells[:min(len(row.Cells), len(c.Members))] {
+		switch column := c.Members[i]; {
+		case len(text) > 0 && ordinary:
+			column.kinds |= 1 << record.Cell
+			column.Texts.Add(text, row.Line)
+		case !o.IsNull(text):
+			column.observeText(record.Cell, text, row.Line, o)
+		}
+	}
+}
+
+func (c *Column) observeText(kind record.Kind, text []byte, line int64, o *options.Options) {
 	c.kinds |= 1 << kind
 	switch {
 	case len(text) == 0:

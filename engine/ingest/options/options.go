@@ -103,6 +103,9 @@ func Is(option *bool) bool { return option != nil && *option }
 // IsNot reports whether an option was given as false.
 func IsNot(option *bool) bool { return option != nil && !*option }
 
+// IsNull reports whether a cell of a table stands for NULL.
+func (o *Options) IsNull(cell []byte) bool { return cell == nil || string(cell) == o.NullValue }
+
 // Tabular reports whether the format has rows of untyped cells under a header.
 func (o *Options) Tabular() bool { return o.Format == CSV || o.Format == Excel }
 

@@ -1,14 +1,19 @@
 package options
 
 import (
-	"time"
+	"errors"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/diag"
 )
 
-func (o *Options) setZone(value string) (err error) {
-	o.Zone, err = time.LoadLocation(value)
-	return err
+func (o *Options) setZone(value string) error {
+	zone, ok := calendar.LoadZone(value)
+	if !ok {
+		return errors.New("no such time zone is known")
+	}
+	o.Zone = zone
+	return nil
 }
 
 func pattern(*Pattern) func(string) error {

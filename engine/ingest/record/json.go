@@ -59,7 +59,7 @@ func (r *JSONReader) Next() (*Record, error) {
 		next := p.peek()
 		from := p.at
 		atEnd := from == len(p.data)
-		if !atEnd && r.punctuation(next) {
+		if !atEnd && r.punctuation(next, p.data[from+1:]) {
 			r.moveTo(start, from+1)
 			continue
 		}
@@ -87,9 +87,9 @@ func (r *JSONReader) Next() (*Record, error) {
 }
 
 // punctuation takes the brackets and commas around records.
-func (r *JSONReader) punctuation(b byte) bool {
+func (r *JSONReader) punctuation(b byte, after []byte) bool {
 	switch {
-	case b == '[' && !r.inArray:
+	case b == '[' && !r.inArray && opensRecords(after):
 		r.inArray, r.Traits.Array = true, true
 	case b == ']' && r.inArray:
 		r.inArray = false
@@ -99,6 +99,12 @@ func (r *JSONReader) punctuation(b byte) bool {
 		return false
 	}
 	return true
+}
+
+// opensRecords tells an array of records from a stray line such as "[INFO] done".
+func opensRecords(after []byte) bool {
+	after = bytes.TrimLeft(after, " \t")
+	return len(after) == 0 || bytes.IndexByte([]byte("{]/\r\n"), after[0]) >= 0
 }
 
 func (r *JSONReader) finish(node Node, fault error, from, end int) (*Record, error) {
