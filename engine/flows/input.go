@@ -11,6 +11,7 @@ import (
 	"tarn/engine/places"
 	"tarn/engine/report"
 	"tarn/engine/scope"
+	"tarn/engine/streaming"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
 	"tarn/sparksql/plan"
@@ -46,17 +47,22 @@ func (r *run) bind(ctx context.Context, f *graph.Flow) (s *step, err error) {
 		FlowID: f.ID, QueryHash: f.QueryHash, CodeHash: f.CodeHash(), State: in.last.State,
 		Tables: map[string]lakehouse.Position{}, Files: map[string]checkpoint.Files{}, Inputs: map[string]lakehouse.Position{},
 	}
-	s.rows, err = scope.ReplaceScans(f.Rows, func(scan *plan.Scan) (plan.Relation, error) {
+	s.inputs = map[*plan.Scan]plan.Relation{}
+	s.rows, err = scope.ReplaceScans(f.Rows, func(scan *plan.Scan) (_ plan.Relation, err error) {
 		switch read := scan.Source.(type) {
 		case *scope.TableRead:
-			return in.table(ctx, scan, read)
+			s.inputs[scan], err = in.table(ctx, scan, read)
 		case *scope.FileRead:
-			return in.files(scan, read), nil
-		default:
-			return nil, nil
+			s.inputs[scan] = in.files(scan, read)
 		}
+		return s.inputs[scan], err
 	})
+	if err == nil && plan.IsStreaming(f.Query) {
+		s.shape, err = streaming.Analyze(f.Scope.Settings, f.Rows)
+	}
 	switch {
+	case s.shape.Stateful() && f.Checkpoint == nil:
+		// The first batch starts the state, even without input.
 	case plan.IsStreaming(f.Query):
 		s.Idle = !in.streamed
 	case r.Continuous && f.Checkpoint != nil && f.Snapshot == nil:

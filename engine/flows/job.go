@@ -15,6 +15,7 @@ import (
 	"tarn/engine/graph"
 	"tarn/engine/places"
 	"tarn/engine/report"
+	"tarn/engine/streaming"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
 	"tarn/sparksql/diag"
@@ -67,8 +68,11 @@ type step struct {
 	Result
 	// rows is the flow's rows over the input that is new to it.
 	rows plan.Relation
-	next checkpoint.Checkpoint
-	read map[string][]places.File
+	// inputs has what stands for each of the flow's scans in rows, and shape is set for a stream.
+	inputs map[*plan.Scan]plan.Relation
+	shape  *streaming.Shape
+	next   checkpoint.Checkpoint
+	read   map[string][]places.File
 	// violations holds the rows to keep for each dataset whose rules were broken.
 	violations map[*graph.Dataset]plan.Relation
 }
@@ -142,13 +146,18 @@ func (r *run) open(ctx context.Context) error {
 }
 
 func (r *run) write(ctx context.Context) error {
+	for _, s := range r.steps {
+		if err := r.advanceState(ctx, s); err != nil {
+			return diag.Locate(err, s.Flow.Declared.At)
+		}
+	}
 	switch {
 	case r.dataset.CDC != nil:
 		return r.applyChanges(ctx)
 	case r.dataset.Kind == report.MaterializedView:
 		return r.recompute(ctx, r.steps[0])
 	}
-	r.writer.Blind = true
+	r.writer.Blind = !r.steps[0].shape.Stateful()
 	for _, s := range r.steps {
 		if s.Idle {
 			continue

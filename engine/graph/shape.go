@@ -2,6 +2,7 @@ package graph
 
 import (
 	"tarn/engine/report"
+	"tarn/engine/streaming"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 )
@@ -27,7 +28,7 @@ func (f *Flow) checkStreaming() error {
 	case streams && f.FromSnapshots():
 		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE", "The flow `%s` takes snapshots, and its source is a stream.", f.Label)
 	case streams:
-		return checkStateless(f.Query)
+		return f.checkState()
 	case f.Dataset.Kind == report.StreamingTable && !f.Declared.Once && !f.FromSnapshots():
 		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.BATCH_RELATION_FOR_STREAMING_TABLE", "The query for the streaming table `%s` reads no stream.", target).
 			WithHint("Put STREAM before its source, or declare a materialized view.")
@@ -36,58 +37,21 @@ func (f *Flow) checkStreaming() error {
 	}
 }
 
-// checkStateless accepts the streaming queries whose result is the sum of their results for each batch.
-func checkStateless(query plan.Relation) (err error) {
-	plan.Walk(query, func(r plan.Relation) bool {
-		if !plan.IsStreaming(r) {
-			return false
-		}
-		if what := stateful(r); what != "" && err == nil {
-			err = diag.Unsupported(diag.Range{}, "%s", what).WithHint("A materialized view over the same tables can do it.")
-		}
-		return err == nil
-	})
-	return err
-}
-
-func stateful(r plan.Relation) string {
-	for _, subquery := range plan.Subqueries(r) {
-		if plan.IsStreaming(subquery.Plan) {
-			return "a stream inside a subquery"
+// checkState refuses a stream that cannot run, and blocks one that its stored state no longer fits.
+func (f *Flow) checkState() error {
+	shape, err := streaming.Analyze(f.Scope.Settings, f.Query)
+	if err != nil {
+		return err
+	}
+	if shape.Complete && (len(f.Dataset.Flows) > 1 || f.Declared.Changes != nil) {
+		return diag.Errorf(f.Declared.At, "STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
+			"The flow `%s` aggregates a stream without a watermark, which rewrites `%s`, so it must be that table's only flow, and no CDC flow.",
+			f.Label, f.Dataset.Label).WithHint("Group by a window over a watermarked column, or give the aggregate a table of its own.")
+	}
+	if f.Checkpoint != nil && !f.Declared.Once {
+		if change := shape.Changed(f.Checkpoint.State); change != "" {
+			f.Dataset.Block(change)
 		}
 	}
-	switch r := r.(type) {
-	case *plan.Scan, *plan.Named, *plan.Filter, *plan.Generate, *plan.Sample, *plan.Watermark, *plan.TimeWindow:
-		return ""
-	case *plan.Project:
-		for _, item := range r.Items {
-			if plan.Contains(item.Expr, func(e plan.Expr) bool { _, ok := e.(*plan.Window); return ok }) {
-				return "a window function over a stream"
-			}
-		}
-		return ""
-	case *plan.Join:
-		return statefulJoin(r)
-	case *plan.SetOp:
-		for _, input := range r.Inputs {
-			if r.Kind != plan.Union || !r.All || !plan.IsStreaming(input) {
-				return "a set operation on a stream, other than UNION ALL of streams"
-			}
-		}
-		return ""
-	default:
-		return "grouping, DISTINCT, ORDER BY or LIMIT on a stream"
-	}
-}
-
-func statefulJoin(join *plan.Join) string {
-	left, right := plan.IsStreaming(join.Left), plan.IsStreaming(join.Right)
-	switch {
-	case left && right:
-		return "a join of two streams"
-	case join.Kind == plan.InnerJoin, left && join.Kind != plan.RightJoin && join.Kind != plan.FullJoin, right && join.Kind == plan.RightJoin:
-		return ""
-	default:
-		return "a join that keeps the static rows that a stream has not matched"
-	}
+	return nil
 }

@@ -29,7 +29,9 @@ func (b *builder) call(name string, args ...plan.Expr) plan.Expr {
 	return e
 }
 
-func (b *builder) cast(e plan.Expr, to types.Type) plan.Expr { return functions.Coerce(b.settings, e, to) }
+func (b *builder) cast(e plan.Expr, to types.Type) plan.Expr {
+	return functions.Coerce(b.settings, e, to)
+}
 
 // instant is the time by which a watermark judges a column: a window's end, or the timestamp itself.
 func (b *builder) instant(eventTime plan.Expr) plan.Expr {

@@ -19,6 +19,7 @@ type Shape struct {
 	Complete bool
 
 	settings plan.Settings
+	query    plan.Relation
 	// operators and watermarks stand after those that feed them.
 	operators  []plan.Relation
 	watermarks []*plan.Watermark
@@ -40,13 +41,13 @@ const (
 
 // Analyze refuses a query that cannot run as a stream.
 func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
-	s := &Shape{settings: settings, flows: map[plan.Relation]flow{}, delays: map[plan.ColumnID]int64{}}
+	s := &Shape{settings: settings, query: query, flows: map[plan.Relation]flow{}, delays: map[plan.ColumnID]int64{}}
 	result, err := s.visit(query)
 	if err != nil {
 		return nil, err
 	}
 	s.Complete = result == replacing
-	if len(s.operators) == 0 {
+	if !s.Stateful() {
 		return s, nil
 	}
 	origins := traceOrigins(query)
@@ -62,6 +63,9 @@ func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
 	}
 	return s, nil
 }
+
+// Stateful reports whether a batch must go through Step. A nil Shape stands for a query that is no stream.
+func (s *Shape) Stateful() bool { return s != nil && len(s.operators) > 0 }
 
 func refuse(what string) error {
 	return diag.Unsupported(diag.Range{}, "%s", what).WithHint("A materialized view over the same tables can do it.")

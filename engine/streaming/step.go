@@ -17,24 +17,23 @@ import (
 
 // Batch is one batch of a flow.
 type Batch struct {
-	Store    tables.Store
-	Tx       *tables.Tx
-	Settings plan.Settings
+	Store tables.Store
+	Tx    *tables.Tx
 	// Table is the flow's target, and Flow its name. Together they name the tables of the state.
 	Table tables.Name
 	Flow  string
 	// State is what the last Step gave, or nothing when the flow starts from the beginning.
 	State []byte
-	// Query reads the batch's rows through scans that are marked Streaming.
-	Query plan.Relation
+	// Prepare makes a part of the query ready to run, with the batch's rows in place of its streams.
+	// Each part that Step evaluates passes through it once.
+	Prepare func(plan.Relation) (plan.Relation, error)
 }
 
 // Output is what a batch gives.
 type Output struct {
-	// Rows has the query's columns. They replace the target's rows if Complete is set, and are appended otherwise.
-	Rows     plan.Relation
-	Complete bool
-	// State is to be committed with the transaction. It is nil for a query that keeps none.
+	// Rows is what is left of the query, with its columns, still to be prepared.
+	Rows plan.Relation
+	// State is to be committed with the transaction.
 	State json.RawMessage
 	// Late counts the rows that were dropped for being behind Watermark, which is the one that the batch began with.
 	Late      int64
@@ -76,22 +75,18 @@ type step struct {
 }
 
 // Step stages the changes to the state in the batch's transaction, and gives the rows to write.
-func Step(ctx context.Context, batch Batch) (Output, error) {
-	shape, err := Analyze(batch.Settings, batch.Query)
-	if err != nil || len(shape.operators) == 0 {
-		return Output{Rows: batch.Query}, err
-	}
+func (s *Shape) Step(ctx context.Context, batch Batch) (Output, error) {
 	state, err := decodeProgress(batch.State)
 	if err != nil {
 		return Output{}, err
 	}
-	s := &step{builder: builder{settings: batch.Settings}, Batch: batch, ctx: ctx, shape: shape, before: state.Watermark, rewritten: map[plan.Relation]plan.Relation{}}
-	s.advanceWatermark(&state)
-	out := Output{Rows: s.rewrite(batch.Query), Complete: shape.Complete, Watermark: value.Timestamp(s.before)}
-	if s.err != nil {
-		return Output{}, s.err
+	run := &step{builder: builder{settings: s.settings}, Batch: batch, ctx: ctx, shape: s, before: state.Watermark, rewritten: map[plan.Relation]plan.Relation{}}
+	run.advanceWatermark(&state)
+	out := Output{Rows: run.rewrite(s.query), Watermark: value.Timestamp(run.before)}
+	if run.err != nil {
+		return Output{}, run.err
 	}
-	state.Operators, out.Late = shape.signatures, s.late
+	state.Operators, out.Late = s.signatures, run.late
 	out.State, err = json.Marshal(state)
 	return out, err
 }
@@ -141,7 +136,7 @@ func (s *step) runOperator(operator plan.Relation, kept *state) plan.Relation {
 	return s.deduplicate(asDistinct(operator), kept)
 }
 
-func (s *step) query(r plan.Relation) exec.Query { return exec.Query{Plan: r, Settings: s.Settings} }
+func (s *step) query(r plan.Relation) exec.Query { return exec.Query{Plan: r, Settings: s.settings} }
 
 // stage evaluates a plan once. The scan's columns are the plan's by position, and then the rows' file and position.
 func (s *step) stage(r plan.Relation) *plan.Scan {
@@ -150,9 +145,13 @@ func (s *step) stage(r plan.Relation) *plan.Scan {
 		items[i] = plan.Assign("c"+strconv.Itoa(i), column)
 	}
 	named := &plan.Project{Input: r, Items: items}
+	var prepared plan.Relation
+	if s.err == nil {
+		prepared, s.err = s.Prepare(named)
+	}
 	if s.err == nil {
 		var staged *tables.Staged
-		if staged, s.err = s.Tx.Scratch(s.ctx, s.query(named)); s.err == nil {
+		if staged, s.err = s.Tx.Scratch(s.ctx, s.query(prepared)); s.err == nil {
 			return staged.Scan()
 		}
 	}
@@ -162,7 +161,7 @@ func (s *step) stage(r plan.Relation) *plan.Scan {
 // evaluate gives the same rows and columns as a plan, at no further cost however often they are read.
 func (s *step) evaluate(r plan.Relation) plan.Relation { return under(s.stage(r), r.Output()) }
 
-// single computes one aggregate over rows.
+// single computes one aggregate over rows that have been evaluated.
 func (s *step) single(rows plan.Relation, aggregate plan.Expr) value.Value {
 	if s.err != nil {
 		return nil
@@ -179,6 +178,7 @@ func (s *step) dropLate(rows plan.Relation, eventTime plan.Expr) plan.Relation {
 	if s.before == noWatermark {
 		return rows
 	}
+	rows = s.evaluate(rows)
 	late := s.passed(eventTime, s.before)
 	count, _ := s.single(&plan.Filter{Input: rows, Condition: late}, s.call("count", one)).(int64)
 	s.late += count

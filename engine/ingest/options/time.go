@@ -1,10 +1,11 @@
 package options
 
 import (
+	"cmp"
 	"errors"
+	"time"
 
 	"tarn/sparksql/calendar"
-	"tarn/sparksql/diag"
 )
 
 func (o *Options) setZone(value string) error {
@@ -16,6 +17,16 @@ func (o *Options) setZone(value string) error {
 	return nil
 }
 
-func pattern(*Pattern) func(string) error {
-	return func(string) error { return diag.Unsupported(diag.Range{}, "date patterns in file options") }
+func pattern(to *Pattern) func(string) error {
+	return func(value string) error {
+		compiled, err := calendar.CompileForParsing(value)
+		*to = func(text string, zone *time.Location) (time.Time, bool) {
+			stamp, ok := compiled.Parse(text)
+			if !ok {
+				return time.Time{}, false
+			}
+			return time.UnixMicro(stamp.Instant(zone, time.Unix(0, 0))).In(cmp.Or(stamp.Zone, zone)), true
+		}
+		return err
+	}
 }
