@@ -7,7 +7,11 @@ import (
 	"path/filepath"
 )
 
-const ownerFile = ".owner"
+// The two locks differ, so that a scratch folder can be the parent of others.
+const (
+	ownerFile = ".owner"
+	gateFile  = ".gate"
+)
 
 // Scratch is a temporary folder that lives as long as its process wants it.
 type Scratch struct {
@@ -18,7 +22,7 @@ type Scratch struct {
 // NewScratch makes a folder under parent. Sweep removes it if the process dies first.
 func NewScratch(ctx context.Context, parent string) (*Scratch, error) {
 	// The shared lock keeps Sweep from seeing the folder before it has an owner.
-	gate, err := Wait(ctx, filepath.Join(parent, ownerFile), Shared)
+	gate, err := Wait(ctx, filepath.Join(parent, gateFile), Shared)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +46,7 @@ func (s *Scratch) Remove() {
 
 // Sweep removes the scratch folders under parent whose owners are dead, as far as it can.
 func Sweep(parent string) {
-	gate, err := Try(filepath.Join(parent, ownerFile), Exclusive)
+	gate, err := Try(filepath.Join(parent, gateFile), Exclusive)
 	if err != nil {
 		return
 	}
