@@ -15,7 +15,9 @@ import {
 
 const endless = "SELECT max(a.id % 7 + b.id % 11) AS n FROM range(10000000) a CROSS JOIN range(10000000) b";
 
-test("edits made offline are saved when the connection returns", async ({ page }) => {
+test("edits made offline survive a visit to another screen, and are saved when the connection returns", async ({
+  page,
+}) => {
   const network = await unreliableNetwork(page);
   await openNotebook(page, "Offline", ["SELECT 1"]);
   await editor(page, 1).click();
@@ -24,6 +26,8 @@ test("edits made offline are saved when the connection returns", async ({ page }
   await page.keyboard.type(" + 41");
   await button(page, "Add SQL cell").click();
   await page.keyboard.type("SELECT 2");
+  await page.getByRole("link", { name: "Notebooks" }).click();
+  await page.getByRole("link", { name: "Offline" }).click();
   network.mend();
   await saved(page);
   await page.reload();

@@ -1,7 +1,7 @@
-import { Play, Plus, Square } from "lucide-react";
+import { CircleAlert, Play, Plus, Square } from "lucide-react";
 import { memo, useRef, useSyncExternalStore } from "react";
 import type { Output } from "../api/contract";
-import { Items, ProblemNote } from "../results/Items";
+import { Items } from "../results/Items";
 import { Boundary } from "../ui/Boundary";
 import { IconButton } from "../ui/Button";
 import { dateTime, duration } from "../ui/format";
@@ -48,8 +48,8 @@ export const CellView = memo(function CellView({ id, position, atOnce }: CellPro
         {info.language !== "markdown" && <RunButton id={id} />}
         {info.title && <strong className="clip">{info.title}</strong>}
         {info.language !== "markdown" && <CellDatasets id={id} />}
-        <span className="grow" />
-        {drawn && <CellTools id={id} />}
+        <Mistake id={id} />
+        <span className="grow" /> {drawn && <CellTools id={id} />}
       </div>
       {prose ? <Prose id={id} /> : <Code id={id} label={label} drawn={drawn} />}
       {drawn && info.language !== "markdown" && <CellOutput id={id} />}
@@ -66,6 +66,24 @@ export const CellView = memo(function CellView({ id, position, atOnce }: CellPro
     </div>
   );
 });
+
+/** The first problem that the latest dry run found in the cell. It stands in the head, where it moves nothing. */
+function Mistake({ id }: { id: string }) {
+  const { actions } = useNotebook();
+  const problem = useView((view) => view.graph?.problems.find(({ place }) => place?.cell === id));
+  if (!problem) return null;
+  return (
+    <button
+      type="button"
+      className="row cell-mistake"
+      title={problem.message}
+      onClick={() => actions.goTo(problem.place!)}
+    >
+      <CircleAlert size={14} aria-hidden />
+      <span className="clip">{problem.message}</span>
+    </button>
+  );
+}
 
 function useText(id: string): string {
   const text = useNotebook().session.text(id);
@@ -118,21 +136,14 @@ function Elapsed({ since }: { since: string }) {
 function CellOutput({ id }: { id: string }) {
   const { session, actions } = useNotebook();
   const { output, saved } = useView((view) => ({ output: view.outputs[id], saved: view.cells[id]?.chart }));
-  // The editor that has the focus underlines its own mistakes, and half-typed code is no news.
-  const problems = useView((view) =>
-    view.active === id ? [] : (view.graph?.problems.filter(({ place }) => place?.cell === id) ?? []),
-  );
   const canEdit = useAllowed("edit");
   const text = session.text(id);
   const edited = useSyncExternalStore(text.subscribe, () => text.unsent || text.version !== output?.version);
   const shown = output?.state === "IDLE" ? undefined : output;
-  const unreported = shown?.state === "FAILED" && !edited ? [] : problems;
+
   return (
     <div className="output">
       <CellRules id={id} />
-      {unreported.map((problem, index) => (
-        <ProblemNote key={index} problem={problem} goTo={actions.goTo} />
-      ))}
       {shown && (
         <Boundary key={shown.started}>
           <Items

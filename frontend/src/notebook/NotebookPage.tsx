@@ -8,7 +8,7 @@ import { languages } from "../editor/languages";
 import { startUpdate } from "../pipeline/commands";
 import { Button } from "../ui/Button";
 import { viewerZone } from "../ui/format";
-import { useTitle } from "../ui/Page";
+import { Snippet, useTitle } from "../ui/Page";
 import { Empty, Loading, Note } from "../ui/Status";
 import { CellActions } from "./CellActions";
 import { HistoryContext } from "./CellDatasets";
@@ -16,7 +16,7 @@ import { CellView } from "./CellView";
 import { NotebookContext, useAllowed, useNotebook, useView } from "./context";
 import { keyName } from "./keys";
 import { askToSaveRevision } from "./Revisions";
-import { Session } from "./Session";
+import { sessionFor, show } from "./sessions";
 import { SidePanel } from "./SidePanel";
 import { Toolbar } from "./Toolbar";
 import "./notebook.css";
@@ -26,16 +26,14 @@ const drawnAtOnce = 20;
 const sparklineDays = 30;
 
 export default function NotebookPage({ id }: { id: string }) {
+  const user = useAccount().name;
   const notebook = useMemo(() => {
-    const session = new Session(id);
+    const session = sessionFor(user, id);
     return { session, actions: new CellActions(session) };
-  }, [id]);
+  }, [user, id]);
+  useEffect(() => show(notebook.session), [notebook]);
   useEffect(() => {
     const { session, actions } = notebook;
-    const listening = new AbortController();
-    const { signal } = listening;
-    session.socket.connect();
-    addEventListener("beforeunload", (event) => session.view.unsaved && event.preventDefault(), { signal });
     const onKeyDown = (event: KeyboardEvent) => {
       const command = {
         "Mod+Shift+Enter": actions.canRun && (() => startUpdate(session)),
@@ -45,11 +43,8 @@ export default function NotebookPage({ id }: { id: string }) {
       event.preventDefault();
       command();
     };
-    addEventListener("keydown", onKeyDown, { signal });
-    return () => {
-      listening.abort();
-      session.close();
-    };
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
   }, [notebook]);
   return (
     <NotebookContext value={notebook}>
@@ -65,13 +60,7 @@ function Notebook() {
     refusal: view.refusal,
   }));
   useTitle(name ?? "Notebook");
-  if (connection === "refused") {
-    return (
-      <Empty icon={Lock} title="This notebook cannot be opened" action={<Link href="/">Go to your notebooks</Link>}>
-        {refusal}
-      </Empty>
-    );
-  }
+  if (connection === "refused") return <Refused reason={refusal} />;
   if (name === undefined)
     return <Loading>{connection === "offline" ? "Trying to reach the server…" : "Opening the notebook…"}</Loading>;
   return (
@@ -83,6 +72,23 @@ function Notebook() {
         <SidePanel />
       </div>
     </>
+  );
+}
+
+function Refused({ reason }: { reason?: string }) {
+  const { session } = useNotebook();
+  const unsent = session.view.order.map((cell) => session.text(cell)).filter((text) => text.unsent);
+  return (
+    <div className="page-scroll">
+      <div className="page">
+        <Empty icon={Lock} title="This notebook cannot be opened" action={<Link href="/">Go to your notebooks</Link>}>
+          {reason} {unsent.length > 0 && "These cells have edits that were not saved."}
+        </Empty>
+        {unsent.map(({ id, text }) => (
+          <Snippet key={id} text={text} />
+        ))}
+      </div>
+    </div>
   );
 }
 
@@ -122,8 +128,7 @@ function Notices() {
             </Button>
           }
         >
-          The kernel ended{kernel.message && `: ${kernel.message.replace(/\.$/, "")}`}. Your cells and tables are safe,
-          and a new kernel starts with the next run.
+          {kernel.message ?? "The kernel died. The next run starts a new one."} Your cells and tables are safe.
         </Note>
       )}
       {kernel.state === "waiting" && (

@@ -42,8 +42,8 @@ function contentOf(session: Session): Content {
 }
 
 const comparisons = [
-  { value: "since", label: "Changes since" },
-  { value: "within", label: "Changes in it" },
+  { value: "since", label: "What changed since" },
+  { value: "within", label: "What it changed" },
 ] as const;
 
 function RevisionsDialog({ session, close }: { session: Session; close: () => void }) {

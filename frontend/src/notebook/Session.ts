@@ -31,6 +31,7 @@ export class Session {
   /** A dry run executes Python, so half-typed Python holds it back until its cell is left or run. */
   private pythonEdited = false;
   private self = "";
+  private closed = false;
   private settle?: ReturnType<typeof setTimeout>;
   private checking?: AbortController;
 
@@ -55,11 +56,9 @@ export class Session {
   }
 
   close(): void {
-    const end = () => {
-      clearTimeout(this.settle);
-      this.socket.close();
-    };
-    this.flush().then(end, end);
+    this.closed = true;
+    this.checking?.abort();
+    this.socket.close();
   }
 
   /** Resolves once the server has every cell as it is shown. */
@@ -262,6 +261,7 @@ export class Session {
   }
 
   private settled(): void {
+    if (this.closed) return;
     const { edition, role, run, kernel } = this.view;
     this.set({ edition: edition + 1 });
     const updating = run !== undefined && !isOver(run.state);

@@ -4,7 +4,7 @@ import type { AuditQuery } from "../api/contract";
 import { useApi } from "../api/queries";
 import { Button } from "../ui/Button";
 import { Options } from "../ui/Form";
-import { dateTime } from "../ui/format";
+import { dateTime, sentence } from "../ui/format";
 import { List, Section } from "../ui/Page";
 import { Badge, Empty, Loaded } from "../ui/Status";
 
@@ -39,7 +39,7 @@ export function Audit() {
             columns={[
               { title: "When", cell: ({ at }) => <time dateTime={at}>{dateTime(at)}</time> },
               { title: "Who", cell: ({ user }) => user },
-              { title: "Action", cell: ({ action }) => <code>{action}</code> },
+              { title: "Action", cell: ({ action }) => sentence(action.replace(/[A-Z]/g, " $&")) },
               {
                 title: "On",
                 cell: ({ object, detail }) => (

@@ -35,11 +35,11 @@ export function Dialog({ title, close, size, children }: DialogProps) {
   useLayoutEffect(() => {
     const dialog = ref.current!;
     dialog.showModal();
-    dialog.querySelector<HTMLElement>("input:not(:disabled), select, textarea, [type=submit]")?.focus();
+    (dialog.querySelector<HTMLElement>("input:not(:disabled), select, textarea, [type=submit]") ?? dialog).focus();
     return () => dialog.close();
   }, []);
   return (
-    <dialog ref={ref} className={`dialog ${size ?? ""}`} aria-labelledby={titleId} onCancel={close}>
+    <dialog ref={ref} tabIndex={-1} className={`dialog ${size ?? ""}`} aria-labelledby={titleId} onCancel={close}>
       <div className="dialog-head">
         <h2 id={titleId}>{title}</h2>
         <IconButton icon={X} label="Close" onClick={close} />
