@@ -21,7 +21,7 @@ for (const colorScheme of ["light", "dark"] as const) {
     await page.goto(demo.bookshop);
     await page
       .getByRole("tabpanel")
-      .getByRole("button", { name: /silver_orders/ })
+      .getByRole("button", { name: /orders_silver/ })
       .click();
     const silver = page.locator(".cell.active");
     await button(silver, "Run cell").click();
@@ -44,7 +44,7 @@ test("axe finds nothing serious on the other screens", async ({ page, demo }) =>
     await expect(page.getByRole("heading", { level: 1 })).toBeVisible();
     await check(page, path);
   }
-  await button(page, "silver_orders").click();
+  await button(page, "orders_silver").click();
   await expect(page.getByRole("table", { name: "Columns" })).toBeVisible();
   await check(page, "table");
 

@@ -39,7 +39,8 @@ function DatasetChip({ dataset }: { dataset: Dataset }) {
     session.set({ selection: [dataset.name] });
     showPanel(session, "graph");
   };
-  const stale = !updating && dataset.storedRows !== undefined && dataset.stale;
+  const edited = useView((view) => dataset.cells.some((cell) => view.unchecked.includes(cell)));
+  const stale = !updating && dataset.storedRows !== undefined && (dataset.stale ?? (edited && "Its cell was edited."));
   return (
     <div className="dataset-chip">
       <button type="button" className="row" title="Show in the graph" onClick={show}>

@@ -12,7 +12,7 @@ import { colourOf } from "../ui/Avatar";
 import { messageOf } from "../ui/format";
 import { isOver } from "../ui/Status";
 import { toast } from "../ui/toast";
-import { initialView, placeAfter, withOutputs, withProgress, withRun, type NotebookView } from "./state";
+import { hasPython, initialView, placeAfter, withOutputs, withProgress, withRun, type NotebookView } from "./state";
 
 const settleMs = 900;
 
@@ -28,22 +28,22 @@ export class Session {
   /** Cells that are shown already, and that the server has not confirmed. */
   private readonly inserting = new Map<string, InsertCell>();
   private readonly peerCells = new Map<string, string>();
-  /** A dry run executes Python, so half-typed Python holds it back until its cell is left or run. */
-  private pythonEdited = false;
+  /** The cells' code has just been run, so running its Python once more in a dry run is no surprise. */
+  private justRun = false;
   private self = "";
   private closed = false;
   private settle?: ReturnType<typeof setTimeout>;
   private checking?: AbortController;
 
-  constructor(readonly id: string) {
+  constructor(
+    readonly id: string,
+    private readonly user: string,
+  ) {
     this.socket = new NotebookSocket(id, {
       events: this.handlers(),
       opened: () => this.hello(),
       dropped: () => this.set({ connection: "offline" }),
       refused: (refusal) => this.set({ connection: "refused", refusal }),
-    });
-    this.store.subscribe((view, before) => {
-      if (this.pythonEdited && view.active !== before.active) this.changedForGood();
     });
   }
 
@@ -108,16 +108,17 @@ export class Session {
       comments: (comments) => this.set({ comments }),
       output: (output) => {
         this.set((view) => ({ outputs: withOutputs(view, [output]) }));
-        if (output.state === "COMPLETED") this.changedForGood();
+        if (output.state === "COMPLETED")
+          this.ran(output.user === this.user && output.items.some((item) => item.preview));
       },
       kernel: (kernel) => this.set({ kernel }),
-      graph: (graph) => this.set({ graph, graphError: undefined }),
+      graph: (graph) => this.set({ graph, graphError: undefined, unchecked: [] }),
       progress: (progress) => this.set((view) => withProgress(view, progress)),
       run: (run) => {
         this.set((view) => withRun(view, run));
         if (!isOver(run.state)) return;
         void refresh("getQuality", "listUpdates", "listEvents", "listTables", "getTable", "listAlerts");
-        this.changedForGood();
+        this.ran(run.user === this.user && !run.schedule);
       },
     };
   }
@@ -233,7 +234,9 @@ export class Session {
 
   private edited(text: CellText): void {
     this.save(text);
-    this.pythonEdited ||= this.view.cells[text.id]?.language === "python";
+    this.justRun = false;
+    if (hasPython(this.view) && !this.view.unchecked.includes(text.id))
+      this.set(({ unchecked }) => ({ unchecked: [...unchecked, text.id] }));
     this.changed();
   }
 
@@ -255,8 +258,8 @@ export class Session {
     this.settle = setTimeout(() => this.settled(), this.view.edition === 0 ? 0 : settleMs);
   }
 
-  private changedForGood(): void {
-    this.pythonEdited = false;
+  private ran(wholePipeline: boolean): void {
+    this.justRun ||= wholePipeline;
     this.changed();
   }
 
@@ -265,8 +268,10 @@ export class Session {
     const { edition, role, run, kernel } = this.view;
     this.set({ edition: edition + 1 });
     const updating = run !== undefined && !isOver(run.state);
+    // A dry run executes Python's top level, which must not happen merely because someone opened the page or typed.
+    const safe = !hasPython(this.view) || this.justRun;
+    this.justRun = false;
     // A failure is in graphError. A dead kernel stays dead until someone acts, so that its notice can be read.
-    if (allows(role, "run") && !updating && !this.pythonEdited && kernel.state !== "dead")
-      this.dryRun().catch(() => undefined);
+    if (allows(role, "run") && !updating && safe && kernel.state !== "dead") this.dryRun().catch(() => undefined);
   }
 }

@@ -8,7 +8,7 @@ export function sessionFor(user: string, notebook: string): Session {
   const key = JSON.stringify([user, notebook]);
   const known = sessions.get(key);
   if (known) return known.session;
-  const session = new Session(notebook);
+  const session = new Session(notebook, user);
   sessions.set(key, { session, shown: true });
   session.store.subscribe(({ unsaved }, before) => before.unsaved && !unsaved && sweep());
   session.socket.connect();

@@ -40,6 +40,8 @@ export interface NotebookView {
 
   graph?: Graph;
   graphError?: string;
+  /** Cells edited since the graph was made, in a notebook whose Python keeps it from being made again unasked. */
+  unchecked: string[];
   run?: Run;
   /** What the latest run has done to each dataset so far. */
   outcomes: ReadonlyMap<string, Outcome>;
@@ -64,10 +66,15 @@ export const initialView: NotebookView = {
   comments: [],
   peers: [],
   kernel: { state: "off" },
+  unchecked: [],
   outcomes: new Map(),
   panel: "graph",
   selection: [],
 };
+
+export function hasPython({ order, cells }: NotebookView): boolean {
+  return order.some((cell) => cells[cell]?.language === "python");
+}
 
 /** Moves or adds a cell after another, or to the top. */
 export function placeAfter(order: string[], cell: string, after?: string): string[] {

@@ -2,11 +2,12 @@ import { RefreshCcwDot, RefreshCw, Workflow, X } from "lucide-react";
 import { useMemo, useState } from "react";
 import type { ColumnRef, Dataset } from "../api/contract";
 import { useAllowed, useNotebook, useView } from "../notebook/context";
+import { hasPython } from "../notebook/state";
 import { ProblemNote } from "../results/Items";
 import { Button, IconButton } from "../ui/Button";
 import { plural } from "../ui/format";
 import { Empty, isOver, Loading, Note } from "../ui/Status";
-import { askForFullRefresh, startUpdate } from "./commands";
+import { askForFullRefresh, checkPipeline, startUpdate } from "./commands";
 import { DatasetDetails } from "./DatasetDetails";
 import { GraphView } from "./GraphView";
 import { isStored } from "./KindIcon";
@@ -19,6 +20,7 @@ export default function GraphPanel() {
     ({ graph, graphError, run, outcomes, selection }) => ({ graph, graphError, run, outcomes, selection }),
   );
   const canRun = useAllowed("run");
+  const waits = useView((view) => hasPython(view) && (!view.graph || view.unchecked.length > 0));
   const [column, setColumn] = useState<ColumnRef>();
   const datasets = useMemo(() => graph?.datasets ?? [], [graph]);
   const chosen = datasets.filter(({ name }) => selection.includes(name));
@@ -41,6 +43,17 @@ export default function GraphPanel() {
     <>
       {run && <RunLine run={run} outcomes={outcomes} />}
       <div className="graph-notes">
+        {waits && canRun && (
+          <Note
+            action={
+              <Button small onClick={() => checkPipeline(session)}>
+                Dry run
+              </Button>
+            }
+          >
+            Python runs only when you ask, so the graph may be behind the cells.
+          </Note>
+        )}
         {graphError && <Note tone="bad">{graphError}</Note>}
         {problems.length === 0 && run?.state === "FAILED" && run.message && <Note tone="bad">{run.message}</Note>}
         {problems.map((problem, index) => (
@@ -54,7 +67,7 @@ export default function GraphPanel() {
       </div>
       {datasets.length > 0 ? (
         <GraphView datasets={datasets} outcomes={outcomes} selection={selection} lineage={lineage} onChoose={choose} />
-      ) : !graph && !graphError && canRun ? (
+      ) : !graph && !graphError && canRun && !waits ? (
         <Loading>Reading the pipeline…</Loading>
       ) : (
         <Empty icon={Workflow} title="No datasets yet">
