@@ -32,7 +32,7 @@ const (
 	Snapshot = "cdc_snapshot"
 	Version  = "cdc_version"
 	// Erased is the target's rows that a user deletes by hand.
-	Erased   = "cdc_erased"
+	Erased = "cdc_erased"
 )
 
 // Columns that the caller supplies.
