@@ -86,6 +86,7 @@ func (p Program) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.home, "home", cmp.Or(os.Getenv("TARN_HOME"), ".tarn"), "the `DIR` of the catalog, notebooks and volumes (TARN_HOME)")
 	flags.StringVar(&g.warehouse, "warehouse", os.Getenv("TARN_WAREHOUSE"), "an s3:// `URI` for tables, in place of HOME/warehouse (TARN_WAREHOUSE)")
+	flags.StringVar(&g.env, "env", "", "work on a private fork of the tables and checkpoints, under this `NAME`")
 	flags.Var(&g.conf, "conf", "a setting, or a value for ${KEY}; may be repeated")
 	flags.Var(&g.mounts, "mount", "read paths that start with PREFIX from a folder or URI, as `PREFIX=DIR`; may be repeated")
 	root.AddCommand(
@@ -93,6 +94,10 @@ func (p Program) root() *cobra.Command {
 		runCommand(g),
 		dryRunCommand(g),
 		sqlCommand(g),
+		envCommand(g),
+		rewindCommand(g),
+		backupCommand(g),
+		restoreCommand(g),
 		serveCommand(g),
 		demoCommand(g),
 		userCommand(g),
@@ -105,13 +110,13 @@ func (p Program) root() *cobra.Command {
 // globals are the flags that every command takes.
 type globals struct {
 	Program
-	home, warehouse string
-	conf, mounts    pairs
+	home, warehouse, env string
+	conf, mounts         pairs
 }
 
 // config is the kernel's configuration for a user of the command line.
 func (g *globals) config() kernel.Config {
-	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Conf: g.conf, Mounts: g.mounts}
+	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Env: g.env, Conf: g.conf, Mounts: g.mounts}
 }
 
 // withSession runs work in a session of this process.

@@ -47,6 +47,10 @@ func (e *Engine) Update(ctx context.Context, pipeline *define.Pipeline, request 
 		return nil, err
 	}
 	defer lock.Release()
+	checkpoints := &checkpoint.Store{Lake: e.Lake, Pipeline: pipeline.Name}
+	if err := e.Lake.Fork(ctx, pipeline.Name, checkpoints.Fork); err != nil {
+		return nil, err
+	}
 
 	request.Cause = cmp.Or(request.Cause, "USER_ACTION")
 	record := eventlog.Update{
@@ -60,7 +64,7 @@ func (e *Engine) Update(ctx context.Context, pipeline *define.Pipeline, request 
 	u := &update{
 		Engine: e, pipeline: pipeline, request: request, tuning: tuning,
 		author:      lakehouse.Author{Pipeline: pipeline.Name, Update: record.ID, User: e.User},
-		checkpoints: &checkpoint.Store{Lake: e.Lake, Pipeline: pipeline.Name},
+		checkpoints: checkpoints,
 		board:       newBoard(record, recorder, e.Lake.Now, observe),
 	}
 	summary := u.board.finish(ctx, u.run(ctx))

@@ -123,3 +123,17 @@ func (t *Table) rewinding(ctx context.Context, commit int64) (Change, error) {
 	change.Rewind = true
 	return change, nil
 }
+
+// LastCommit is the number of an update's last commit, or zero if it made none.
+func (l *Lake) LastCommit(ctx context.Context, pipeline, update string) (number int64, err error) {
+	err = l.db.QueryRowContext(ctx, `SELECT coalesce(max(number), 0) FROM lake_commits WHERE (pipeline, update_id) = (?, ?)`,
+		pipeline, update).Scan(&number)
+	return number, err
+}
+
+// ForkCommit is the number of the commit that forked a pipeline into this environment, or zero.
+func (l *Lake) ForkCommit(ctx context.Context, pipeline string) (number int64, err error) {
+	err = l.db.QueryRowContext(ctx, `SELECT coalesce(max(commit_number), 0) FROM lake_forks WHERE (env, pipeline) = (?, ?)`,
+		l.env, pipeline).Scan(&number)
+	return number, err
+}

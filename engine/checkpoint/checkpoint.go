@@ -1,4 +1,4 @@
-// Package checkpoint remembers how far each flow has read. Rows are only ever added, each under the number of the
+// Package checkpoint remembers how far each flow has read. An update only adds rows, each under the number of the
 // commit that wrote the flow's output, in that commit's transaction; this is what makes a flow exactly-once.
 package checkpoint
 

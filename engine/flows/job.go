@@ -186,7 +186,7 @@ func (r *run) commit(ctx context.Context) error {
 		if err := r.keepViolations(ctx, r.tx, s); err != nil {
 			return err
 		}
-		r.tx.Hold(r.Author.Pipeline+"/"+s.Flow.Name, s.next.Positions()...)
+		r.tx.Hold(r.Graph.Checkpoints.Holder(s.Flow.Name), s.next.Positions()...)
 	}
 	err := r.tx.Commit(ctx, func(tx *sql.Tx, commit int64) error {
 		for _, s := range r.steps {

@@ -126,6 +126,10 @@ func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*
 	for _, row := range values.Rows {
 		row = slices.Clone(row)
 		for i := range min(len(row), len(names)) {
+			// The parser cannot know that these rows are for an INSERT, so it leaves the word as a column.
+			if word, ok := row[i].(*syntax.Column); ok && strings.EqualFold(word.At.Text(), "default") {
+				row[i] = &syntax.Default{Span: word.Span}
+			}
 			var err error
 			if row[i], err = orDefault(row[i], table, names[i]); err != nil {
 				return nil, err
@@ -137,7 +141,7 @@ func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*
 }
 
 func orDefault(e syntax.Expr, table *tables.Table, name string) (syntax.Expr, error) {
-	if !isDefault(e) {
+	if _, isDefault := e.(*syntax.Default); !isDefault {
 		return e, nil
 	}
 	if isComputed(table, name) {
@@ -148,11 +152,6 @@ func orDefault(e syntax.Expr, table *tables.Table, name string) (syntax.Expr, er
 		return &syntax.Literal{}, nil
 	}
 	return syntax.ParseExpression(syntax.Text("the default of "+name, text), syntax.Options{})
-}
-
-func isDefault(e syntax.Expr) bool {
-	_, ok := e.(*syntax.Default)
-	return ok
 }
 
 // makeWay deletes the rows that an overwrite replaces.

@@ -81,6 +81,12 @@ func (a *archive) addHome(lake *lakehouse.Lake) error {
 	if err := a.addFolder("", scratch.Path); err != nil {
 		return err
 	}
+	// Without its key, the workspace's secrets would be lost.
+	if key, err := a.store.Stat(a.ctx, filepath.Join(lake.Home(), "secret.key")); err == nil {
+		if err := a.add("secret.key", key); err != nil {
+			return err
+		}
+	}
 	return a.addVolumes(filepath.Join(lake.Home(), "volumes"))
 }
 
@@ -133,7 +139,7 @@ func (a *archive) add(name string, file objstore.Object) error {
 	}
 	defer content.Close()
 	// PAX keeps a time to the nanosecond, by which a stream knows that it has read a file.
-	header := &tar.Header{Name: name, Size: file.Size, Mode: 0o640, ModTime: file.Modified, Format: tar.FormatPAX}
+	header := &tar.Header{Name: name, Size: file.Size, Mode: 0o600, ModTime: file.Modified, Format: tar.FormatPAX}
 	if err := a.out.WriteHeader(header); err != nil {
 		return err
 	}

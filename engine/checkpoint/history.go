@@ -1,0 +1,64 @@
+package checkpoint
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+
+	"tarn/lakehouse"
+	"tarn/lakehouse/sqlitedb"
+)
+
+// flowIDs selects the ids under which a pipeline (?1) has seen files in an environment (?2).
+const flowIDs = `(SELECT state ->> 'flowId' FROM checkpoints WHERE (pipeline, environment) = (?1, ?2))`
+
+// Fork copies the pipeline's progress from production to the lake's environment.
+func (s *Store) Fork(tx *sql.Tx) error {
+	_, err := tx.Exec(`INSERT INTO checkpoints SELECT ?3, pipeline, flow, max(commit_number), state FROM checkpoints
+		WHERE (pipeline, environment) = (?1, ?2) GROUP BY flow`, s.Pipeline, "", s.Lake.Env())
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`INSERT OR IGNORE INTO seen_files SELECT ?3, flow_id, source, commit_number, files FROM seen_files
+		WHERE environment = ?2 AND flow_id IN `+flowIDs, s.Pipeline, "", s.Lake.Env())
+	return err
+}
+
+// DropEnv forgets every pipeline's progress in an environment.
+func DropEnv(tx *sql.Tx, env string) error {
+	_, first := tx.Exec(`DELETE FROM seen_files WHERE environment = ?`, env)
+	_, second := tx.Exec(`DELETE FROM checkpoints WHERE environment = ?`, env)
+	return errors.Join(first, second)
+}
+
+// PositionsAt gives, for each flow, the versions that it had read up to just after a commit.
+func (s *Store) PositionsAt(ctx context.Context, commit int64) (map[string][]lakehouse.Position, error) {
+	type row struct{ flow, state string }
+	rows, err := sqlitedb.Select(ctx, s.Lake.DB(), func(r *row) []any { return []any{&r.flow, &r.state, new(int64)} },
+		`SELECT flow, state, max(commit_number) FROM checkpoints WHERE (pipeline, environment) = (?, ?) AND commit_number <= ?
+		GROUP BY flow`, s.Pipeline, s.Lake.Env(), commit)
+	positions := map[string][]lakehouse.Position{}
+	for _, r := range rows {
+		var saved Checkpoint
+		if err := json.Unmarshal([]byte(r.state), &saved); err != nil {
+			return nil, err
+		}
+		positions[r.flow] = saved.Positions()
+	}
+	return positions, err
+}
+
+// Rewind forgets the progress that the pipeline made after a commit, so that the same input is read again.
+func (s *Store) Rewind(tx *sql.Tx, commit int64) error {
+	_, err := tx.Exec(`DELETE FROM seen_files WHERE environment = ?2 AND commit_number > ?3 AND flow_id IN `+flowIDs,
+		s.Pipeline, s.Lake.Env(), commit)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`DELETE FROM checkpoints WHERE (pipeline, environment) = (?, ?) AND commit_number > ?`, s.Pipeline, s.Lake.Env(), commit)
+	return err
+}
+
+// Holder is the name under which a flow keeps the versions that it needs from the collector.
+func (s *Store) Holder(flow string) string { return s.Pipeline + "/" + flow }
