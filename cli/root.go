@@ -93,6 +93,7 @@ func (p Program) root() *cobra.Command {
 		initCommand(),
 		runCommand(g),
 		dryRunCommand(g),
+		verifyCommand(g),
 		sqlCommand(g),
 		envCommand(g),
 		rewindCommand(g),

@@ -99,6 +99,15 @@ func (s *Session) Update(ctx context.Context, pipeline Pipeline, request report.
 	return s.engine.Update(ctx, declared, request, observe)
 }
 
+// Verify recomputes a pipeline's materialized views and compares them with what is stored.
+func (s *Session) Verify(ctx context.Context, pipeline Pipeline) ([]report.Verification, error) {
+	declared, err := s.declare(ctx, pipeline, true)
+	if err != nil {
+		return nil, err
+	}
+	return s.engine.Verify(ctx, declared)
+}
+
 // Preview computes what a cell's datasets would hold, and writes nothing.
 func (s *Session) Preview(ctx context.Context, pipeline Pipeline, cell string) ([]report.Preview, error) {
 	declared, err := s.declare(ctx, pipeline, true)

@@ -110,7 +110,7 @@ func (s *Suite) addTable(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	leaf := &exec.TableScan{Open: func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
+	leaf := &exec.TableScan{ByName: true, Open: func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
 		return []exec.Part{{Files: []exec.StoredFile{{Path: path}}}}, func() {}, nil
 	}}
 	var schema types.Schema

@@ -55,8 +55,25 @@ func partSQL(request duckprint.ScanRequest, leaf *exec.TableScan, part exec.Part
 		}
 	})
 	used := slices.DeleteFunc(slices.Clone(request.Used), func(i int) bool { return i >= len(leaf.Columns) })
-	sql += " FROM " + readStored(paths, leaf.Columns, used) + " data"
+	source := readStored(paths, leaf.Columns, used)
+	plain := len(used) == len(request.Used) && len(part.Only)+len(part.Except) == 0
+	if leaf.ByName && plain && len(used) > 0 && len(paths) <= maxFilesWithStatistics {
+		source = readNamed(paths, leaf.Columns, used)
+	}
+	sql += " FROM " + source + " data"
 	return sql + joinPositions("SEMI", part.Only, ids) + joinPositions("ANTI", part.Except, ids)
+}
+
+// maxFilesWithStatistics bounds the footers that DuckDB reads before it plans a query.
+const maxFilesWithStatistics = 200
+
+// readNamed is readStored by name. Only then does DuckDB know the columns' bounds, without which it orders joins badly.
+func readNamed(paths []string, columns []exec.StoredColumn, used []int) string {
+	items := make([]string, len(used))
+	for n, i := range used {
+		items[n] = "CAST(" + fn.Identifier(columns[i].Name) + " AS " + storedType(columns[i].Type) + ") AS c" + strconv.Itoa(i)
+	}
+	return "(SELECT " + strings.Join(items, ", ") + " FROM read_parquet(" + stringList(paths) + ", hive_partitioning = false, union_by_name = true))"
 }
 
 // readStored reads the used columns by field id, as c0, c1 and so on.

@@ -20,6 +20,8 @@ type StoredColumn struct {
 // then the row's position in its file.
 type TableScan struct {
 	Columns []StoredColumn
+	// ByName is set when every file has all of Columns under their present names and types.
+	ByName bool
 	// Open gives local files with every row that can meet the predicates. They stay until release is called.
 	Open func(ctx context.Context, predicates []Predicate) (parts []Part, release func(), err error)
 }

@@ -14,6 +14,7 @@ import (
 	"tarn/engine/expect"
 	"tarn/engine/graph"
 	"tarn/engine/places"
+	"tarn/engine/refresh"
 	"tarn/engine/report"
 	"tarn/engine/streaming"
 	"tarn/engine/tables"
@@ -75,6 +76,8 @@ type step struct {
 	read   map[string][]places.File
 	// violations holds the rows to keep for each dataset whose rules were broken.
 	violations map[*graph.Dataset]plan.Relation
+	// work is how a materialized view is refreshed.
+	work *refresh.Work
 }
 
 // Run runs the job. It gives results beside an error too, when a broken rule is the cause.
@@ -155,7 +158,7 @@ func (r *run) write(ctx context.Context) error {
 	case r.dataset.CDC != nil:
 		return r.applyChanges(ctx)
 	case r.dataset.Kind == report.MaterializedView:
-		return r.recompute(ctx, r.steps[0])
+		return r.refresh(ctx, r.steps[0])
 	}
 	r.writer.Blind = !r.steps[0].shape.Stateful()
 	for _, s := range r.steps {
@@ -167,14 +170,6 @@ func (r *run) write(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// recompute replaces a materialized view's rows.
-func (r *run) recompute(ctx context.Context, s *step) error {
-	if err := r.writer.Replace(r.dataset.Definition); err != nil {
-		return err
-	}
-	return r.append(ctx, s)
 }
 
 func (r *run) query(s *step, rows plan.Relation) exec.Query {

@@ -72,6 +72,11 @@ func (r *run) record(tx *sql.Tx, s *step, cause error) error {
 	if quality := eventlog.Quality(results); quality != nil {
 		details["data_quality"] = quality
 	}
+	if s.work != nil {
+		if err := r.Recorder.Record(tx, planningEvent(f, s.work)); err != nil {
+			return err
+		}
+	}
 	return r.Recorder.Record(tx, Event(f, state, cause, details), results...)
 }
 

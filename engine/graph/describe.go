@@ -23,6 +23,7 @@ func (g *Graph) Describe() *report.Graph {
 	stale := map[*Dataset]string{}
 	for _, d := range g.Datasets {
 		node := d.describe()
+		d.traceColumns(node.Columns)
 		if node.Stale = g.staleness(d, stale); d.Declared.Spec.Location != "" {
 			described.Warnings = append(described.Warnings, d.Declared.At.String()+": `"+d.Label+"` is kept in the warehouse; its location is not used.")
 		}
@@ -161,4 +162,20 @@ func Outline(pipeline *define.Pipeline) *report.Graph {
 	g := Declare(pipeline)
 	g.Mistakes = pipeline.Mistakes
 	return g.Describe()
+}
+
+// Behind says why a table does not match its own code and its inputs as they are stored, or nothing.
+func (g *Graph) Behind(d *Dataset) string {
+	if d.Stored != nil && !d.Stored.Columns.Equal(d.Columns) {
+		return "Its columns have changed since the last update."
+	}
+	if reason := g.staleness(d, nil); reason != "" {
+		return reason
+	}
+	for _, scan := range plan.Scans(d.Flows[0].Query) {
+		if read, ok := scan.Source.(*scope.FileRead); ok && !slices.Contains(d.Flows[0].Checkpoint.Listings, read.Fingerprint()) {
+			return "The files of " + scan.Name + " have changed."
+		}
+	}
+	return ""
 }

@@ -25,7 +25,9 @@ type FileRead struct {
 	// Batches starts as the source's. A flow may take fewer.
 	Batches []ingest.Batch
 
-	warn func([]ingest.Notice)
+	// asked spells the format, schema and options of the read.
+	asked string
+	warn  func([]ingest.Notice)
 }
 
 var (
@@ -103,7 +105,7 @@ func (s *Scope) addArgument(request *ingest.Request, call analyze.TableCall, pos
 
 func (s *Scope) files(ctx context.Context, request ingest.Request) (plan.Relation, error) {
 	request.Zone, request.Conf = s.Settings.Zone, s.Context.Conf
-	read := &FileRead{warn: s.warn}
+	read := &FileRead{warn: s.warn, asked: fmt.Sprint(request.Flavour, request.Format, request.Options, types.Struct(request.Schema...).DDL(), request.Conf)}
 	var progress ingest.Progress
 	var err error
 	if request.Stream && s.Streams != nil {
@@ -137,6 +139,7 @@ func selection(request ingest.Request) string {
 // Fingerprint changes when the files of the read do: their paths, sizes or times.
 func (r *FileRead) Fingerprint() string {
 	hash := sha256.New()
+	fmt.Fprintln(hash, r.asked)
 	for _, batch := range r.Batches {
 		for _, file := range batch.Files {
 			fmt.Fprintln(hash, file.Path, ingest.StampOf(file))

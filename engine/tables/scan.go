@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/apache/iceberg-go"
+
 	"tarn/engine/exec"
 	"tarn/lakehouse"
 	"tarn/lakehouse/objstore"
@@ -74,7 +76,12 @@ func (t *Table) leaf(labels types.Schema, find func(context.Context) ([]labelled
 			lease.Release()
 		}, nil
 	}
-	return newScan(fullName(t.Name), slices.Concat(t.Columns, labels), &exec.TableScan{Columns: t.stored, Open: open})
+	return newScan(fullName(t.Name), slices.Concat(t.Columns, labels), &exec.TableScan{Columns: t.stored, ByName: t.neverAltered(), Open: open})
+}
+
+// neverAltered reports whether Tarn wrote all the table's files, under one schema.
+func (t *Table) neverAltered() bool {
+	return !t.Foreign() && !slices.ContainsFunc(t.PastSchemas(), func(past *iceberg.Schema) bool { return !past.Equals(t.Schema()) })
 }
 
 // newScan adds the hidden columns. A table's own column keeps its name, so a hidden one may gain underscores.

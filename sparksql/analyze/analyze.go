@@ -102,6 +102,8 @@ type resolver struct {
 	inlining []*syntax.CreateFunction
 	// inlined counts their calls.
 	inlined int
+	// readsData is set once a name has been found in the catalog.
+	readsData bool
 }
 
 func (a Analyzer) resolver(ctx context.Context) *resolver {

@@ -14,8 +14,8 @@ import (
 
 // SpecialForms lists the built-in functions that change the shape of a query, and so are not in the function table.
 func SpecialForms() []string {
-	return strings.Fields(`explode explode_outer grouping grouping_id inline inline_outer posexplode posexplode_outer
-		session_window window window_time`)
+	return strings.Fields(`explode explode_outer grouping grouping_id inline inline_outer input_file_block_length
+		input_file_block_start input_file_name posexplode posexplode_outer session_window window window_time`)
 }
 
 // builtinName gives the name under which a call may be a built-in function, or nothing.
@@ -76,6 +76,8 @@ func (r *resolver) call(node *syntax.Call, s site) typed {
 		return timeWindowColumn(node, s)
 	case "window_time":
 		return r.windowTime(node, s)
+	case "input_file_name", "input_file_block_start", "input_file_block_length":
+		return r.inputFile(node, s)
 	case "struct":
 		return r.structCall(node, s)
 	case "not":

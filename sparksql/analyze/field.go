@@ -130,3 +130,23 @@ func (r *resolver) withField(node syntax.Node, parent typed, path syntax.Name, r
 		return r.unlessNull(node, e, r.structFrom(node, fields))
 	})
 }
+
+// inputFile reads input_file_name() and its kin from the hidden column _metadata.
+func (r *resolver) inputFile(node *syntax.Call, s site) typed {
+	checkArity(node, 0, 0)
+	name := builtinName(node.Name)
+	field, none := strings.TrimPrefix(name, "input_"), long(-1)
+	if name == "input_file_name" {
+		field, none = "file_path", text("")
+	}
+	metadata := s.innermost().where(func(e entry) bool { return e.name == "_metadata" && e.column.T.Fields.Index(field) >= 0 })
+	switch {
+	case len(metadata.columns()) > 1:
+		failf(node, "MULTI_SOURCES_UNSUPPORTED_FOR_EXPRESSION", "%s cannot tell which of several sources is meant.", quote(name))
+	case len(metadata) > 0:
+		return typed{expr: r.field(node, references(metadata)[0], field).expr, text: name + "()"}
+	case r.readsData:
+		fail(diag.Unsupported(node.At, "%s() away from the query that reads the files", name).WithHint("Select it there, under a name."))
+	}
+	return typed{expr: none, text: name + "()"}
+}

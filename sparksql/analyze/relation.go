@@ -29,6 +29,7 @@ func (r *resolver) relation(node syntax.Relation, env environment) relation {
 	case *syntax.LocalRows:
 		return localRows(node)
 	case *syntax.Bound:
+		r.readsData = true
 		return bound(node)
 	case *syntax.Alias:
 		return r.alias(node, env)

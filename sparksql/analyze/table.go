@@ -30,6 +30,7 @@ func (r *resolver) table(node *syntax.Table, env environment) relation {
 	if len(table.Name) == 0 {
 		table.Name = node.Name
 	}
+	r.readsData = true
 	result := use(table.Name.String(), table.Plan)
 	result.names = result.names.qualified(table.Name)
 	return result
@@ -128,6 +129,7 @@ func (r *resolver) tableFunction(node *syntax.TableFunction, env environment) re
 		fail(diag.Errorf(node.At, "UNRESOLVABLE_TABLE_VALUED_FUNCTION", "Could not resolve %s to a table-valued function.",
 			node.Name.Quoted()).Suggest(node.Name.Last(), known))
 	}
+	r.readsData = true
 	return use(node.Name.String(), p)
 }
 

@@ -100,6 +100,9 @@ func (r *resolver) frame(node *syntax.Call, window *plan.Window, s site) string 
 		described = "ROWS BETWEEN " + start + " AND " + end
 	}
 	checkFrame(node, frame, window)
+	if a, b := frame.Start.Offset, frame.End.Offset; a != nil && b != nil && a.T.Kind != b.T.Kind {
+		failf(node, "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_DIFF_TYPES", "The ends of a frame must have one type.")
+	}
 	if fixed == "" {
 		window.Frame = frame
 	} else if fixed != described {

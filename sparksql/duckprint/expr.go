@@ -117,8 +117,9 @@ func widened(sql string, t types.Type, offset *plan.Literal) string {
 	switch {
 	case offset == nil:
 		return sql
-	case t.Kind == types.KindDate && !offset.T.IsIntegral():
-		return fn.As(sql, types.Timestamp)
+	case offset.T.Kind == types.KindDayTime && t.Kind != types.KindDayTime:
+		// Not an INTERVAL: DuckDB takes frames of 30 days and of a month for the same.
+		return fn.Apply("epoch_us", sql)
 	case t.IsIntegral():
 		return fn.As(sql, types.Long)
 	case t.Kind == types.KindDecimal:
@@ -135,13 +136,8 @@ func (p *printer) bound(w *plan.Window, b plan.Bound) string {
 		return boundWords[b.Kind]
 	}
 	offset := p.expr(b.Offset)
-	if !w.Frame.Rows && w.OrderBy[0].Expr.Type().Kind != b.Offset.T.Kind {
-		switch b.Offset.T.Kind {
-		case types.KindDayTime:
-			offset = fn.Apply("to_microseconds", offset)
-		case types.KindYearMonth:
-			offset = fn.Apply("to_months", offset)
-		}
+	if b.Offset.T.Kind == types.KindYearMonth && w.OrderBy[0].Expr.Type().Kind != types.KindYearMonth {
+		offset = fn.Apply("to_months", offset)
 	}
 	return offset + boundWords[b.Kind]
 }

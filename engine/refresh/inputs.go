@@ -1,0 +1,143 @@
+package refresh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tarn/engine/scope"
+	"tarn/engine/tables"
+	"tarn/lakehouse"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+)
+
+// Input is the version of one of a view's scans.
+type Input struct {
+	// Position and SchemaID belong to a table.
+	Position lakehouse.Position `json:"position,omitzero"`
+	SchemaID int                `json:"schemaId,omitempty"`
+	// Stamp is a digest of a read of files, or says which part of a change feed is read.
+	Stamp string `json:"stamp,omitempty"`
+}
+
+type input struct {
+	scan *plan.Scan
+	// table is nil when the scan reads something else.
+	table *tables.Table
+	// feed is set when the table's rows changed, and opaque when they changed in a way that cannot be followed.
+	feed   *tables.Feed
+	opaque error
+}
+
+func (i *input) changed() bool { return i.feed != nil || i.opaque != nil }
+
+func (i *input) label() string {
+	if i.table != nil {
+		return i.table.Name.Table
+	}
+	return i.scan.Name
+}
+
+func (r *refresher) findInputs() {
+	r.query = plan.Prune(r.Query)
+	for _, scan := range plan.Scans(r.query) {
+		found := &input{scan: scan}
+		var version Input
+		switch read := scan.Source.(type) {
+		case *scope.TableRead:
+			found.table = read.Table
+			version = Input{Position: read.Table.Position(), SchemaID: read.Table.Schema().ID}
+			if read.ChangeFeed {
+				version.Stamp = "changes"
+			}
+			if read.From != nil {
+				version.Stamp += fmt.Sprint(" from ", *read.From)
+			}
+		case *scope.FileRead:
+			version.Stamp = read.Fingerprint()
+		}
+		r.inputs, r.state.Inputs = append(r.inputs, found), append(r.state.Inputs, version)
+	}
+}
+
+func (r *refresher) findChanges(ctx context.Context) error {
+	for n, i := range r.inputs {
+		before, now := r.Last.Inputs[n], r.state.Inputs[n]
+		switch {
+		case now == Input{}:
+			i.opaque = obstaclef("%s has no versions to compare", i.label())
+		case now == before:
+		case i.table == nil:
+			i.opaque = obstaclef("the files of %s changed", i.label())
+		case now.Stamp != "" || before.Stamp != "":
+			i.opaque = obstaclef("it reads the change feed of %s", i.label())
+		case now.Position.Table != before.Position.Table || now.Position.Version < before.Position.Version:
+			i.opaque = obstaclef("%s was made again", i.label())
+		case now.SchemaID != before.SchemaID:
+			i.opaque = obstaclef("the columns of %s changed", i.label())
+		default:
+			if err := i.follow(ctx, before.Position); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (i *input) follow(ctx context.Context, since lakehouse.Position) error {
+	feed, err := i.table.Changes(ctx, since)
+	if _, mistake := errors.AsType[*diag.Error](err); mistake {
+		i.opaque = obstaclef("the changes to %s cannot be listed", i.label())
+		return nil
+	}
+	switch {
+	case err != nil:
+		return err
+	case feed.Deletes > 0 && feed.Inserts+feed.Deletes > i.table.Rows():
+		i.opaque = obstaclef("most rows of %s changed, so that is cheaper", i.label())
+	case feed.Inserts+feed.Deletes > 0:
+		i.feed = feed
+	}
+	return nil
+}
+
+// within lists the inputs that a part of the query reads.
+func (r *refresher) within(node plan.Relation) []*input {
+	scans := plan.Scans(node)
+	return slices.DeleteFunc(slices.Clone(r.inputs), func(i *input) bool { return !slices.Contains(scans, i.scan) })
+}
+
+func (r *refresher) hasDeletes(node plan.Relation) bool {
+	return slices.ContainsFunc(r.within(node), func(i *input) bool { return i.feed != nil && i.feed.Deletes > 0 })
+}
+
+// describeChanges says what happened to the inputs.
+func (r *refresher) describeChanges() string {
+	var clauses []string
+	for _, i := range r.inputs {
+		if !i.changed() {
+			continue
+		}
+		clause := i.label() + " changed"
+		if i.feed != nil {
+			clause = i.label() + " gained " + countOf(i.feed.Inserts)
+			if i.feed.Deletes > 0 {
+				clause += " and lost " + countOf(i.feed.Deletes)
+			}
+		}
+		if !slices.Contains(clauses, clause) {
+			clauses = append(clauses, clause)
+		}
+	}
+	return strings.Join(clauses, ", ")
+}
+
+func countOf(rows int64) string {
+	if rows == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", rows)
+}
