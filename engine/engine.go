@@ -21,6 +21,7 @@ import (
 	"tarn/engine/flows"
 	"tarn/engine/graph"
 	"tarn/engine/ingest"
+	"tarn/engine/quality"
 	"tarn/engine/report"
 	"tarn/engine/scope"
 	"tarn/engine/tables"
@@ -60,8 +61,11 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 		Lake: lake, Tables: tables.Store{Lake: lake, Executor: scope.Binding(lake, config.Executor)},
 		Files: config.Files, Authorizer: config.Authorizer, User: config.User,
 		TableFunctions: map[string]scope.TableFunction{
-			"table_changes": scope.TableChanges,
-			"cdc_history":   flows.History,
+			"table_changes":       scope.TableChanges,
+			"cdc_history":         flows.History,
+			"event_log":           quality.EventLog,
+			"expectation_history": quality.ExpectationHistory,
+			"violations":          quality.Violations,
 		},
 	}
 	return e, nil

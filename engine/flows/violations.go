@@ -15,11 +15,18 @@ const ViolationsPart = "violations"
 
 func (r *run) keepViolations(ctx context.Context, tx *tables.Tx, s *step) error {
 	for d, rows := range s.violations {
+		first := tx.Writer(d.Storage.Hidden(ViolationsPart)) == nil
 		writer, err := r.violationsOf(ctx, tx, d, tables.Nullable(plan.Schema(rows)))
 		if err != nil {
 			return err
 		}
-		writer.Owner, writer.Blind = r.Author.Pipeline, true
+		if first {
+			expired, err := r.expireViolations(ctx, s, d, writer)
+			if err != nil {
+				return err
+			}
+			writer.Owner, writer.Blind = r.Author.Pipeline, expired == 0
+		}
 		if _, err := writer.Write(ctx, r.query(s, rows)); err != nil {
 			return err
 		}

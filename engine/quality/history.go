@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"tarn/engine/report"
+	"tarn/sparksql/syntax"
 )
 
 // History is an environment's rule results, held in memory. A year of hourly updates is too many rows to read for each
@@ -123,7 +124,7 @@ func (h *History) add(c *commit, counted report.RuleResult) {
 	rule := h.rules[key]
 	if rule == nil {
 		rule = &ruleHistory{flows: map[string]*flowPast{}}
-		rule.QualitySeries = report.QualitySeries{Pipeline: c.pipeline, Dataset: c.dataset, Table: c.table, Rule: counted.Rule}
+		rule.QualitySeries = report.QualitySeries{Pipeline: c.pipeline, Dataset: c.dataset, Table: writable(c.table), Rule: counted.Rule}
 		h.rules[key], h.ordered = rule, append(h.ordered, rule)
 	}
 	added := result{commit: c, passed: counted.Passed, failed: counted.Failed, ruleChanged: rule.Rule != counted.Rule}
@@ -144,4 +145,13 @@ func (h *History) add(c *commit, counted report.RuleResult) {
 		added.anomaly = past.judge(counted.Failed, counted.Passed+counted.Failed)
 	}
 	rule.results = append(rule.results, added)
+}
+
+// writable spells a full name as a query would.
+func writable(table string) string {
+	parts := strings.SplitN(table, ".", 3)
+	for i, part := range parts {
+		parts[i] = syntax.QuoteIfNeeded(part)
+	}
+	return strings.Join(parts, ".")
 }

@@ -35,6 +35,8 @@ type World struct {
 	Files      *ingest.Reader
 	Authorizer authz.Authorizer
 	User       string
+	// Secret, which may be nil, gives a secret that the user may read.
+	Secret func(scope, key string) (string, error)
 	// TableFunctions holds Tarn's own, such as event_log, by their names in lower case.
 	TableFunctions map[string]TableFunction
 }

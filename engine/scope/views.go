@@ -122,6 +122,9 @@ func (s *Scope) Function(ctx context.Context, name syntax.Name) (*analyze.Functi
 			return function, nil
 		}
 	}
+	if function := s.secretFunction(name); function != nil {
+		return function, nil
+	}
 	full, err := Qualify(name, s.Context)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"tarn/engine/tables"
 	"tarn/kernel/wire"
 	"tarn/lakehouse"
+	"tarn/lakehouse/rest"
 	"tarn/notebook/refusal"
 )
 
@@ -20,6 +22,11 @@ const listedSnapshots = 100
 func mayRead(rights authz.Authorizer, name lakehouse.Name) bool {
 	name = name.Folded()
 	return rights.Allows(authz.Read, authz.Object{Kind: authz.Table, Catalog: name.Catalog, Schema: name.Schema, Name: name.Table})
+}
+
+// IcebergCatalog serves what the user may read through Iceberg's REST protocol. A schema is readable when its tables are.
+func (l *Lake) IcebergCatalog(rights authz.Authorizer) http.Handler {
+	return rest.Catalog{Lake: l.lake, MayRead: func(name lakehouse.Name) bool { return mayRead(rights, name) }}
 }
 
 // Tables lists the tables and views that the user may read, by name.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/gin-gonic/gin"
+
 	"tarn/kernel/wire"
 	"tarn/notebook/api"
 	"tarn/notebook/browse"
@@ -41,6 +43,23 @@ func (s *Server) listTables(r *request) ([]wire.TableName, error) {
 		return nil, err
 	}
 	return s.lake.Tables(r.ctx, policy)
+}
+
+// icebergPrefix is where other engines find the catalog. Iceberg's own specification describes its routes.
+const icebergPrefix = "/api/iceberg"
+
+func (s *Server) icebergCatalog(c *gin.Context) {
+	caller, err := s.identify(c)
+	var policy wire.Policy
+	if err == nil {
+		policy, err = s.access.Policy(caller.Account)
+	}
+	if err != nil {
+		s.refuse(c, err)
+		return
+	}
+	c.Set(userKey, caller.Name)
+	http.StripPrefix(icebergPrefix, s.lake.IcebergCatalog(policy)).ServeHTTP(c.Writer, c.Request)
 }
 
 func pathTable(r *request) wire.TableName {

@@ -121,7 +121,6 @@ func eachRow(source rows, table *layout, o *options.Options, visit func(*delimit
 	}
 }
 
-
 // profile observes every row of data. It reports whether they all have the header's width and none is blank.
 func (s *Survey) profile(source rows, o *options.Options) (even bool, err error) {
 	for _, name := range s.table.names {
