@@ -14,7 +14,9 @@ import (
 // the query runs, so it is in no plan and no query's text.
 func (w *World) secretFunction(name syntax.Name) *analyze.Function {
 	called := strings.ToLower(name[0])
-	if len(name) != 1 || called != "secret" && called != "try_secret" || w.Secret == nil {
+	// The ids are negative because Python's functions have the positive ones.
+	id := map[string]int64{"secret": -1, "try_secret": -2}[called]
+	if len(name) != 1 || id == 0 || w.Secret == nil {
 		return nil
 	}
 	fetch := func(argTypes []types.Type, rows [][]value.Value) ([]value.Value, error) {
@@ -33,6 +35,5 @@ func (w *World) secretFunction(name syntax.Name) *analyze.Function {
 		}
 		return secrets, nil
 	}
-	// Python's functions are numbered from 1.
-	return &analyze.Function{Host: &syntax.HostFunction{Name: called, ID: 0, Result: types.String, Batch: fetch}}
+	return &analyze.Function{Host: &syntax.HostFunction{Name: called, ID: id, Result: types.String, Batch: fetch}}
 }
