@@ -27,6 +27,8 @@ type Options struct {
 	Keys func() []string
 	// Parameter gives the value of `:name`. The markers `?` are asked for as "1", "2" and so on.
 	Parameter func(name string) (Expr, bool)
+	// Place, when it is known, is the place of every node and error. It is for text that a program computed.
+	Place diag.Range
 }
 
 // Text wraps text that has no file as a range over all of it.
@@ -78,8 +80,8 @@ func ParseNamedExpression(at diag.Range, options Options) (Expr, error) {
 }
 
 // ParseColumns parses what stands between the parentheses of CREATE TABLE.
-func ParseColumns(at diag.Range) (TableSpec, error) {
-	return parse(at, Options{}, func(p *parser) TableSpec {
+func ParseColumns(at diag.Range, options Options) (TableSpec, error) {
+	return parse(at, options, func(p *parser) TableSpec {
 		var spec TableSpec
 		p.tableItems(&spec)
 		return spec

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"sort"
 	"strings"
 
@@ -15,6 +16,7 @@ type input struct {
 	text     string
 	original diag.Range
 	edits    []edit
+	place    diag.Range
 }
 
 // edit says that text[start:end] stands for original[from:to].
@@ -22,6 +24,9 @@ type edit struct{ start, end, from, to int }
 
 // rangeOf maps a span of the substituted text to the source. A part of a value maps to its whole `${key}`.
 func (in *input) rangeOf(start, end int) diag.Range {
+	if in.place.Known() {
+		return in.place
+	}
 	if i := sort.Search(len(in.edits), func(i int) bool { return in.edits[i].start > start }) - 1; i >= 0 {
 		if e := in.edits[i]; start < e.end {
 			start = e.from
@@ -39,8 +44,9 @@ func (in *input) rangeOf(start, end int) diag.Range {
 // substitute replaces each `${key}` outside comments, in strings and quoted names too.
 func substitute(at diag.Range, options Options) *input {
 	text := at.Text()
-	requireShort(at, len(text))
-	in := &input{text: text, original: at}
+	in := &input{text: text, original: at, place: options.Place}
+	whole := in.rangeOf(0, 0)
+	requireShort(whole, len(text))
 	if options.Lookup == nil || !strings.Contains(text, "${") {
 		return in
 	}
@@ -61,9 +67,10 @@ func substitute(at diag.Range, options Options) *input {
 			continue
 		}
 		to := i + len(key) + len("${}")
-		replacement := lookupKey(key, diag.Range{Source: at.Source, Start: at.Start + i, End: at.Start + to}, options)
+		written := diag.Range{Source: at.Source, Start: at.Start + i, End: at.Start + to}
+		replacement := lookupKey(key, cmp.Or(in.place, written), options)
 		out.WriteString(text[copied:i])
-		requireShort(at, out.Len()+len(replacement)+len(text)-to)
+		requireShort(whole, out.Len()+len(replacement)+len(text)-to)
 		in.edits = append(in.edits, edit{start: out.Len(), end: out.Len() + len(replacement), from: i, to: to})
 		out.WriteString(replacement)
 		i, copied = to, to
@@ -105,7 +112,6 @@ func (o Options) keys() []string {
 
 func requireShort(at diag.Range, length int) {
 	if length > MaxStatementBytes {
-		at.End = at.Start
 		refuse(diag.Errorf(at, conditionLimit, "The statement is longer than the limit of %d MiB.", MaxStatementBytes>>20))
 	}
 }

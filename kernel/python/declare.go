@@ -1,0 +1,178 @@
+package python
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+
+	"tarn/engine/define"
+	"tarn/engine/report"
+	"tarn/sparksql/analyze"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/syntax"
+)
+
+// Declarer adds the Python of one pipeline to its definition, script by script.
+type Declarer struct {
+	interpreter *Interpreter
+	pipeline    *define.Pipeline
+	host        Host
+	views       views
+	functions   sync.Map
+	started     bool
+}
+
+// Declarer starts nothing yet. The host must last for as long as the pipeline's queries are asked for.
+func (i *Interpreter) Declarer(pipeline *define.Pipeline, host Host) *Declarer {
+	return &Declarer{interpreter: i, pipeline: pipeline, host: host}
+}
+
+// Function finds a function that the pipeline's Python registered, or gives nil.
+func (d *Declarer) Function(name syntax.Name) *analyze.Function {
+	if function, found := d.functions.Load(strings.ToLower(name.String())); found {
+		return &analyze.Function{Host: function.(*syntax.HostFunction)}
+	}
+	return nil
+}
+
+type declaredDataset struct {
+	Name    syntax.Name
+	Kind    report.Kind
+	At      diag.Range
+	Context define.Context
+	Private bool
+	Spec    syntax.TableSpec
+	Columns string
+}
+
+type declaredFlow struct {
+	Name, Target syntax.Name
+	At           diag.Range
+	Context      define.Context
+	Comment      string
+	Once         bool
+	Changes      *syntax.ApplyChanges
+	// Query is set when the flow has no function. Function counts from 1, and Code is where its text is.
+	Query     syntax.Relation
+	Function  int
+	Code      diag.Range
+	Snapshots bool
+}
+
+// load is one run of a script's top level. Python keeps its query functions for as long as it is reachable.
+type load struct {
+	*Declarer
+	process *process
+	id      int64
+}
+
+// Declare runs a script's top level in the given context. What it declared before a mistake is kept.
+func (d *Declarer) Declare(ctx context.Context, script Script, at define.Context) error {
+	p, err := d.interpreter.running()
+	if err != nil {
+		return err
+	}
+	l := &load{Declarer: d, process: p, id: d.interpreter.lastLoad.Add(1)}
+	runtime.AddCleanup(l, p.forget, l.id)
+	request := d.interpreter.request(script)
+	request.Load, request.First, d.started = l.id, !d.started, true
+	top := &pipelineRealm{Host: d.host, views: &d.views, functions: &d.functions, context: at}
+	failed := p.callMain(ctx, "declare", request, top, d.interpreter.grace, new(any))
+	if ctx.Err() != nil || p.hasEnded() {
+		return failed
+	}
+	var sent tree
+	if err := p.call(ctx, "declared", map[string]any{"load": l.id}, nil, 0, &sent); err != nil {
+		return err
+	}
+	if err := l.add(&sent, top.Context(), failed == nil); failed == nil {
+		return err
+	}
+	return failed
+}
+
+func (p *process) forget(load int64) {
+	go func() {
+		_ = p.call(context.Background(), "forget", map[string]any{"load": load}, nil, 0, new(any)) // The process may have ended.
+	}()
+}
+
+func (l *load) add(sent *tree, at define.Context, finished bool) error {
+	var found struct {
+		Datasets   []declaredDataset
+		Flows      []declaredFlow
+		LooseRules []*syntax.Expectation
+	}
+	if _, err := l.process.decode(sent, parseOptions(at), &found); err != nil {
+		return err
+	}
+	for _, dataset := range found.Datasets {
+		if dataset.Columns != "" {
+			listed, err := syntax.ParseColumns(embedded(dataset.Columns, dataset.At, syntax.Options{}))
+			if err != nil {
+				return err
+			}
+			dataset.Spec.Columns, dataset.Spec.Constraints = listed.Columns, listed.Constraints
+			dataset.Spec.Expectations = append(dataset.Spec.Expectations, listed.Expectations...)
+		}
+		l.pipeline.Datasets = append(l.pipeline.Datasets, &define.Dataset{
+			Name: dataset.Name, At: dataset.At, Context: dataset.Context, Kind: dataset.Kind, Private: dataset.Private, Spec: dataset.Spec,
+		})
+	}
+	for _, flow := range found.Flows {
+		l.pipeline.Flows = append(l.pipeline.Flows, l.flow(flow))
+	}
+	for _, rule := range found.LooseRules {
+		if finished {
+			l.pipeline.Warnings = append(l.pipeline.Warnings,
+				fmt.Sprintf("%s: The expectation `%s` is on a function that declares no dataset, so it checks nothing.", rule.At, rule.Name))
+		}
+	}
+	return nil
+}
+
+func (l *load) flow(declared declaredFlow) *define.Flow {
+	flow := &define.Flow{
+		Name: declared.Name, Target: declared.Target, At: declared.At, Context: declared.Context, Comment: declared.Comment,
+		Once: declared.Once, Changes: declared.Changes, Language: "PYTHON", Text: declared.Code.Text(),
+	}
+	if flow.Changes != nil {
+		flow.Changes.At = declared.At
+	}
+	switch {
+	case declared.Function == 0:
+		flow.Query, flow.Text = define.Fixed(declared.Query), declared.At.Text()
+	case declared.Snapshots:
+		flow.Snapshots = func(ctx context.Context, scope define.Scope, after *syntax.Literal) (syntax.Relation, *syntax.Literal, error) {
+			args := map[string]any{"type": "void", "after": nil}
+			if after != nil {
+				args["type"], args["after"] = typeJSON(after.Type), toJSON(after.Value)
+			}
+			return l.call(ctx, "snapshot", args, declared, scope)
+		}
+	default:
+		flow.Query = func(ctx context.Context, scope define.Scope) (syntax.Relation, error) {
+			query, _, err := l.call(ctx, "query", map[string]any{}, declared, scope)
+			return query, err
+		}
+	}
+	return flow
+}
+
+func (l *load) call(ctx context.Context, name string, args map[string]any, flow declaredFlow, scope define.Scope) (syntax.Relation, *syntax.Literal, error) {
+	args["load"], args["function"] = l.id, flow.Function
+	in := &pipelineRealm{Host: l.host, views: l.views.clone(), functions: &l.functions, flow: scope, context: flow.Context}
+	var sent tree
+	var result struct {
+		Query   syntax.Relation
+		Version *syntax.Literal
+	}
+	err := l.process.call(ctx, name, args, in, 0, &sent)
+	if err == nil {
+		_, err = l.process.decode(&sent, parseOptions(in.Context()), &result)
+	}
+	runtime.KeepAlive(l)
+	return result.Query, result.Version, diag.Locate(err, flow.At)
+}

@@ -1,0 +1,111 @@
+package python
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tarn/sparksql/diag"
+)
+
+//go:embed lib/*.py lib/_tarn/*.py lib/databricks/*.py lib/pyspark/*.py lib/pyspark/*/*.py
+var library embed.FS
+
+// bootstrap parses in every version of Python, so that an old one can say that it is too old.
+const bootstrap = `
+import sys
+if sys.version_info < (3, 10):
+    sys.exit("Tarn needs Python 3.10 or later, and this is %d.%d. Set TARN_PYTHON to a newer one." % sys.version_info[:2])
+sys.path[:] = [sys.argv[1]] + [entry for entry in sys.path if entry]
+from _tarn.serve import main
+main()
+`
+
+// withheld are the prefixes of the variables that hold storage keys, secrets and Tarn's own settings.
+var withheld = []string{"AWS_", "MINIO_", "MC_HOST_", "TARN_"}
+
+func command(config Config) (*exec.Cmd, error) {
+	name := cmp.Or(variable(config.Environ, "TARN_PYTHON"), "python3")
+	path, err := exec.LookPath(name)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return nil, diag.Errorf(diag.Range{}, "PYTHON_NOT_FOUND", "This needs Python 3.10 or later, and `%s` cannot be run.", name).
+			WithHint("Install python3, or set TARN_PYTHON to an interpreter. No packages are needed.")
+	}
+	folder, err := unpack(config.Library)
+	if err != nil {
+		return nil, fmt.Errorf("unpack the Python modules: %w", err)
+	}
+	cmd := exec.Command(path, "-X", "utf8", "-c", bootstrap, folder)
+	cmd.Dir, cmd.Stdin = config.WorkDir, config.Stdin
+	cmd.Env = slices.DeleteFunc(slices.Clone(config.Environ), func(entry string) bool {
+		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+	// As on a cluster, a datetime without a zone is in UTC, and datetime.now() agrees with current_timestamp().
+	cmd.Env = append(cmd.Env, "TZ=UTC")
+	return cmd, nil
+}
+
+func variable(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// unpack writes the modules to a folder named by their content, where Python also keeps their bytecode.
+func unpack(parent string) (string, error) {
+	modules, err := fs.Sub(library, "lib")
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	err = fs.WalkDir(modules, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(modules, path)
+		hash.Write(append([]byte(path), content...))
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	folder, err := filepath.Abs(filepath.Join(parent, hex.EncodeToString(hash.Sum(nil)[:8])))
+	if err != nil || exists(folder) {
+		return folder, err
+	}
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", err
+	}
+	draft, err := os.MkdirTemp(parent, "unpacking-")
+	if err != nil {
+		return "", err
+	}
+	if err = os.CopyFS(draft, modules); err == nil {
+		err = os.Rename(draft, folder)
+	}
+	if exists(folder) {
+		// Another process may have won the race, with the same content.
+		err = nil
+	}
+	return folder, errors.Join(err, os.RemoveAll(draft))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,113 @@
+"""Runs the user's code: cells by hand, scripts, and the top level of a pipeline's files."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import importlib
+import linecache
+import os
+import re
+import sys
+import types
+from typing import Any
+
+from _tarn import frames
+from _tarn.tree import is_users
+from pyspark.dbutils import DBUtils
+from pyspark.errors import PySparkException
+from pyspark.sql.dataframe import DataFrame
+from pyspark.sql.session import SparkSession
+
+Cell = dict[str, Any]
+
+_project_folders: list[str] = []
+
+
+def display(value: Any = None, *args: Any, **options: Any) -> None:
+    is_rows = isinstance(value, list) and bool(value) and isinstance(value[0], (tuple, dict))
+    if is_rows or frames.is_frame(value):
+        try:
+            value = SparkSession.active().createDataFrame(value)
+        except PySparkException:
+            print(repr(value))
+            return
+    if isinstance(value, DataFrame):
+        value.display()
+    else:
+        print(repr(value))
+
+
+def predefine() -> None:
+    """As builtins, the names reach a project's own modules too."""
+    vars(builtins).update(spark=SparkSession.active(), dbutils=DBUtils(), display=display)
+
+
+def use_project(folders: list[str]) -> None:
+    """Lets modules be imported from the folders: after the standard library, before installed packages."""
+    for folder in _project_folders:
+        if folder in sys.path:
+            sys.path.remove(folder)
+    _project_folders[:] = dict.fromkeys(folders)
+    installed = next((i for i, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
+    sys.path[installed:installed] = _project_folders
+    importlib.invalidate_caches()
+
+
+def forget_project_modules() -> None:
+    """Makes the next import read a project's modules afresh, since they may have been edited or may declare."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and is_users(file) and name != "__main__":
+            if file.startswith(tuple(folder + os.sep for folder in _project_folders)):
+                del sys.modules[name]
+
+
+def is_imported(path: str) -> bool:
+    return any(getattr(module, "__dict__", {}).get("__file__") == path for module in list(sys.modules.values()))
+
+
+def new_module(name: str, path: str) -> types.ModuleType:
+    module = types.ModuleType(name)
+    if path:
+        module.__file__ = path
+    return module
+
+
+def module_for(path: str, root: str) -> types.ModuleType:
+    """The module that a pipeline's file runs as. It is registered, so that importing it does not run it again."""
+    name = os.path.splitext(os.path.relpath(path, root))[0].replace(os.sep, ".")
+    top = name.partition(".")[0]
+    if not top or name in sys.modules or top in (*sys.stdlib_module_names, "dlt", "pyspark", "databricks"):
+        name = f"_pipeline_file_{len(sys.modules)}"
+    module = sys.modules[name] = new_module(name, path)
+    module.__package__ = name.rpartition(".")[0]
+    return module
+
+
+def _without_magics(text: str) -> str:
+    def pass_over(line: re.Match[str]) -> str:
+        print(f"Passed over `{line[0].strip()}`: Tarn installs no packages.", file=sys.stderr)
+        return ""
+
+    return re.sub(r"(?m)^[%!]pip\b.*$", pass_over, text)
+
+
+def execute(cell: Cell, namespace: dict[str, Any], echo: bool = False) -> None:
+    """Runs a cell. With echo, the value of a last expression is shown."""
+    text = "\n" * cell["lineOffset"] + _without_magics(cell["text"].removeprefix("\ufeff"))
+    file = cell["file"]
+    if file.startswith("<"):
+        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    tree = ast.parse(text, file)
+    last = tree.body[-1] if tree.body else None
+    if not (echo and isinstance(last, ast.Expr)) or text.rstrip().endswith(";"):
+        exec(compile(tree, file, "exec", dont_inherit=True), namespace)
+        return
+    tree.body.pop()
+    exec(compile(tree, file, "exec", dont_inherit=True), namespace)
+    value = eval(compile(ast.Expression(last.value), file, "eval", dont_inherit=True), namespace)
+    if isinstance(value, DataFrame) or frames.is_frame(value):
+        display(value)
+    elif value is not None:
+        print(repr(value))

@@ -1,0 +1,167 @@
+"""The decorators and calls that declare datasets, flows and expectations."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from _tarn import declarations as d
+from _tarn.refusals import check_keywords, unsupported
+from _tarn.tree import Node, here
+from pyspark.errors import PySparkTypeError, PySparkValueError
+from pyspark.sql.dataframe import DataFrame
+from pyspark.sql.session import SparkSession
+
+Query = Callable[..., Any]
+
+_VIEW = ["name", "comment", "spark_conf"]
+_TABLE = [
+    *_VIEW,
+    *("table_properties", "path", "partition_cols", "cluster_by", "cluster_by_auto", "schema", "row_filter", "format"),
+    *("private", "temporary"),
+]
+# In the order of the kernel's actions: warn, drop, fail.
+_RULE_KEYWORDS = ["expect_all", "expect_all_or_drop", "expect_all_or_fail"]
+
+
+def _declare(kind: str, name: str, options: dict[str, Any], rules: list[Node]) -> d.Record:
+    if options.get("row_filter"):
+        unsupported("row filters")
+    if options.get("partition_cols") and (options.get("cluster_by") or options.get("cluster_by_auto")):
+        raise PySparkValueError(
+            "A table cannot have both cluster_by and partition_cols.",
+            "SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED",
+        )
+    properties = d.text_pairs("table_properties", options.get("table_properties"))
+    cluster_by = options.get("cluster_by")
+    spec = {
+        "Comment": d.checked("comment", options.get("comment"), str),
+        "Properties": [{"Key": key, "Value": value} for key, value in properties.items()],
+        "PartitionBy": d.columns("partition_cols", options.get("partition_cols")),
+        "ClusterBy": [cluster_by] if isinstance(cluster_by, str) else d.checked("cluster_by", cluster_by, list, tuple),
+        "ClusterAuto": bool(options.get("cluster_by_auto")),
+        "Location": d.checked("path", options.get("path"), str),
+        "Format": (d.checked("format", options.get("format"), str) or "").lower(),
+        "RefreshPolicy": (d.checked("refresh_policy", options.get("refresh_policy"), str) or "").upper().replace("_", " "),
+        "Expectations": rules,
+    }
+    dataset = {
+        **{"Name": d.checked("name", name, str), "Kind": kind, "At": here(), "Spec": spec},
+        "Private": bool(options.get("private") or options.get("temporary")),
+        "Columns": d.schema_text(options.get("schema")),
+        "Context": d.context(options.get("spark_conf")),
+    }
+    declared = d.current()
+    declared.datasets.append(dataset)
+    declared.loose_rules = [rule for rule in declared.loose_rules if rule not in rules]
+    return dataset
+
+
+def _marked(function: Query, **marks: Any) -> Query:
+    """A copy of a function with marks on it, which other decorators carry along if they use functools.wraps."""
+    if not callable(function):
+        raise PySparkTypeError(f"Only a function can be decorated, not {function!r}.", "DECORATOR_ARGUMENT_NOT_CALLABLE")
+
+    @functools.wraps(function)
+    def marked(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    vars(marked).update(marks)
+    return marked
+
+
+def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
+    keywords = {"TEMPORARY VIEW": _VIEW, "MATERIALIZED VIEW": [*_TABLE, "refresh_policy"]}.get(kind, _TABLE)
+
+    def decorator(query_function: Query | str | None = None, **options: Any) -> Any:
+        check_keywords(public_name, options, keywords)
+        if isinstance(query_function, str) and "name" not in options:
+            options["name"], query_function = query_function, None
+
+        def decorate(function: Any) -> Query:
+            marked = _marked(function)
+            name = options.get("name") or getattr(function, "__name__", "")
+            dataset = _declare(kind, name, options, list(getattr(function, "_tarn_rules", ())))
+            d.current().add_flow(function, Target=name, Context=dataset["Context"])
+            return _marked(marked, _tarn_dataset=dataset)
+
+        return decorate if query_function is None else decorate(query_function)
+
+    return decorator
+
+
+def create_streaming_table(name: str, comment: str | None = None, **options: Any) -> None:
+    check_keywords("create_streaming_table", options, _TABLE + _RULE_KEYWORDS)
+    rules = [rule for action, keyword in enumerate(_RULE_KEYWORDS) for rule in _rules(options.get(keyword), action)]
+    _declare("STREAMING TABLE", name, {**options, "comment": comment}, rules)
+
+
+def append_flow(query_function: Query | None = None, *, target: str | None = None, **options: Any) -> Any:
+    check_keywords("append_flow", options, [*_VIEW, "once", "target"])
+    if not d.checked("target", target, str):
+        raise PySparkTypeError("append_flow() needs target=, the name of a streaming table.", "ARGUMENT_REQUIRED")
+
+    def decorate(function: Query) -> Query:
+        if hasattr(function, "_tarn_rules"):
+            _refuse_rules_on_flow()
+        marked = _marked(function, _tarn_dataset=None)
+        d.current().add_flow(
+            function,
+            Name=d.checked("name", options.get("name"), str) or function.__name__,
+            Target=target,
+            Once=bool(options.get("once")),
+            Comment=d.checked("comment", options.get("comment"), str),
+            Context=d.context(options.get("spark_conf")),
+        )
+        return marked
+
+    return decorate if query_function is None else decorate(query_function)
+
+
+def _refuse_rules_on_flow() -> None:
+    unsupported("expectations on a flow", "Give them to its target, as in create_streaming_table(expect_all=...).")
+
+
+def _rules(expectations: Any, action: int) -> list[Node]:
+    rules = []
+    for name, condition in (d.checked("expectations", expectations, dict) or {}).items():
+        if not isinstance(name, str) or condition is None:
+            raise PySparkTypeError("An expectation needs a name and a condition.", "NOT_STR")
+        text = condition if isinstance(condition, str) else repr(condition).removeprefix("Column<'").removesuffix("'>")
+        rules.append(Node("Expectation", Name=name, Condition=d.expression(name, condition), Text=text, Action=action))
+    return rules
+
+
+def expect_many(action: int) -> Callable[..., Callable[[Query], Query]]:
+    def expect_all(expectations: dict[str, Any]) -> Callable[[Query], Query]:
+        rules = _rules(expectations, action)
+
+        # Decorators apply from the bottom up, so putting each one's rules first keeps the written order.
+        def decorate(function: Any) -> Any:
+            if not hasattr(function, "_tarn_dataset"):
+                d.current().loose_rules += rules
+                return _marked(function, _tarn_rules=(*rules, *getattr(function, "_tarn_rules", ())))
+            if function._tarn_dataset is None:
+                _refuse_rules_on_flow()
+            function._tarn_dataset["Spec"]["Expectations"][:0] = rules
+            return function
+
+        return decorate
+
+    return expect_all
+
+
+def expect_one(action: int) -> Callable[..., Callable[[Query], Query]]:
+    def expect(name: str | None = None, inv: Any = None, *, description: Any = None, constraint: Any = None) -> Any:
+        return expect_many(action)({name or description: constraint if inv is None else inv})
+
+    return expect
+
+
+def read(name: str) -> DataFrame:
+    return SparkSession.active().read.table(name)
+
+
+def read_stream(name: str) -> DataFrame:
+    return SparkSession.active().readStream.table(name)

@@ -1,0 +1,55 @@
+"""An exception as the kernel reports it, with the user's frames and none of ours."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from _tarn.refusals import suggestion
+from _tarn.tree import is_users, place
+from pyspark.errors import PySparkException
+
+MAX_MESSAGE = 10_000
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    frames = []
+    names: list[str] = []
+    entry = error.__traceback__
+    while entry:
+        frame = entry.tb_frame
+        if is_users(frame.f_code.co_filename):
+            frames.append({**place(frame.f_code, entry.tb_lasti, entry.tb_lineno), "function": frame.f_code.co_name})
+            names = [*frame.f_locals, *frame.f_globals]
+        entry = entry.tb_next
+    if isinstance(error, PySparkException):
+        message = error._message[:MAX_MESSAGE]
+        return {"frames": frames, "condition": error.getCondition(), "message": message, "origin": error._origin}
+    message = _text(error)
+    if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
+        before = (error.text or "")[: max((error.offset or 1) - 1, 0)]
+        frames.append({"file": error.filename, "line": error.lineno or 1, "column": len(before.encode(errors="replace"))})
+        message = error.msg
+    elif isinstance(error, NameError) and error.name:
+        message += "." + suggestion(error.name, names)
+    elif isinstance(error, ImportError):
+        message = _import_message(error, message)
+    message = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    if error.__cause__:
+        message += f" (caused by {type(error.__cause__).__name__}: {_text(error.__cause__)})"
+    return {"frames": frames, "message": message[:MAX_MESSAGE]}
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _import_message(error: ImportError, message: str) -> str:
+    if (error.name or "").startswith("pyspark"):
+        return re.sub(r" \(.*\)$", "", message) + ". Tarn's pyspark does not have it."
+    if isinstance(error, ModuleNotFoundError):
+        return message + ". Install it for python3, or set TARN_PYTHON to a Python that has it."
+    return message

@@ -1,0 +1,111 @@
+"""What the kernel can ask of Python."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from _tarn import cells, declarations, relevance
+from _tarn.tree import flatten
+from _tarn.values import decoder
+from pyspark.errors import PySparkTypeError
+from pyspark.sql.column import literal
+from pyspark.sql.dataframe import DataFrame
+from pyspark.sql.types import _parse_datatype_json_value
+from pyspark.sql.udf import FUNCTIONS
+
+Args = dict[str, Any]
+
+
+class Handlers:
+    def __init__(self) -> None:
+        self._session = sys.modules["__main__"] = cells.new_module("__main__", "")
+        # What the session's namespace has borrowed from the last run of the notebook as a pipeline.
+        self._borrowed: dict[str, Any] = {}
+        # What each run of a file declared, until the kernel forgets it.
+        self._loads: dict[int, declarations.Declarations] = {}
+
+    def run(self, args: Args) -> int:
+        """Runs cells by hand or as a script, and returns the exit status that they asked for."""
+        cells.use_project(args["folders"])
+        if args["path"]:
+            self._session.__file__ = args["path"]
+            sys.argv = args["argv"]
+        try:
+            for cell in args["cells"]:
+                cells.execute(cell, vars(self._session), echo=cell["interactive"])
+        except SystemExit as stop:
+            if not isinstance(stop.code, (int, type(None))):
+                print(stop.code, file=sys.stderr)
+                return 1
+            return stop.code or 0
+        return 0
+
+    def declare(self, args: Args) -> None:
+        """Runs the top level of one file or notebook. What it declared before any failure is kept."""
+        cells.use_project(args["folders"])
+        if args["first"]:
+            cells.forget_project_modules()
+        self._loads[args["load"]] = declarations.Declarations()
+        declarations.collect_into(self._loads[args["load"]])
+        try:
+            self._declare(args)
+        except SystemExit as stop:
+            if stop.code:
+                raise
+        finally:
+            declarations.collect_into(None)
+
+    def declared(self, args: Args) -> Args:
+        load = self._loads[args["load"]]
+        return flatten({"Datasets": load.datasets, "Flows": load.flows, "LooseRules": load.loose_rules})
+
+    def _declare(self, args: Args) -> None:
+        path, chosen = args["path"], args["cells"]
+        if args["notebook"]:
+            module = cells.new_module("__main__", path if os.path.isfile(path) else "")
+            needed = relevance.needed([cell["text"] for cell in chosen])
+            chosen = [cell for cell, wanted in zip(chosen, needed, strict=True) if wanted]
+        elif cells.is_imported(path):
+            return
+        else:
+            module = cells.module_for(path, args["folders"][0])
+        for cell in chosen:
+            cells.execute(cell, vars(module))
+        if any(cell["interactive"] for cell in chosen):
+            self._lend(vars(module))
+
+    def _lend(self, names: dict[str, Any]) -> None:
+        """Lets cells that are run by hand use what the declaring cells imported and defined."""
+        session = vars(self._session)
+        for name, value in names.items():
+            if name not in session or name in self._borrowed and self._borrowed[name] is session[name]:
+                session[name] = self._borrowed[name] = value
+
+    def forget(self, args: Args) -> None:
+        self._loads.pop(args["load"], None)
+
+    def query(self, args: Args) -> Args:
+        function = self._loads[args["load"]].functions[args["function"] - 1]
+        return flatten({"Query": _frame(function(), function)._plan})
+
+    def snapshot(self, args: Args) -> Args:
+        function = self._loads[args["load"]].functions[args["function"] - 1]
+        result = function(decoder(_parse_datatype_json_value(args["type"]))(args["after"]))
+        if result is None:
+            return flatten({})
+        if not isinstance(result, (tuple, list)) or len(result) != 2:
+            raise PySparkTypeError("A source of snapshots must return (DataFrame, version) or None.", "NOT_TUPLE")
+        return flatten({"Query": _frame(result[0], function)._plan, "Version": literal(result[1])})
+
+    def batch(self, args: Args) -> list[Any]:
+        return FUNCTIONS[args["function"]]._batch(args["types"], args["rows"])
+
+
+def _frame(result: Any, function: Any) -> DataFrame:
+    if not isinstance(result, DataFrame):
+        got = "nothing" if result is None else f"a {type(result).__name__}"
+        name = getattr(function, "__name__", "function")
+        raise PySparkTypeError(f"{name}() must return a DataFrame, and returned {got}.", "NOT_DATAFRAME")
+    return result

@@ -1,0 +1,5 @@
+"""Holds databricks.pipelines, and leaves any installed databricks packages importable."""
+
+import pkgutil
+
+__path__ = pkgutil.extend_path(__path__, __name__)

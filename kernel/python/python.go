@@ -1,0 +1,142 @@
+// Package python runs a user's Python in a real CPython, with Tarn's own dlt and pyspark modules from lib.
+//
+// The interpreter is a child process that starts on first use. The two sides call each other over a pair of pipes,
+// and either may be called while it waits: a query function asks for a schema, which makes the engine resolve another
+// dataset, whose query function then runs on another thread. A DataFrame arrives as the nodes of sparksql/syntax,
+// each with the place in the user's code that made it.
+package python
+
+import (
+	"context"
+	"io"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tarn/engine/define"
+	"tarn/engine/exec"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/syntax"
+)
+
+// Config says how to start the interpreter.
+type Config struct {
+	// Library is a folder under which the embedded modules are unpacked.
+	Library string
+	// WorkDir is the interpreter's working directory. Empty means this process's.
+	WorkDir string
+	// Environ is Tarn's environment. The interpreter gets it less the storage keys and Tarn's own variables.
+	Environ []string
+	// Stdin may be nil.
+	Stdin io.Reader
+}
+
+// Host is the session that Python's calls reach. Its methods may be called from several goroutines.
+type Host interface {
+	// Context gives the session's catalog, schema and configuration now.
+	Context() define.Context
+	// Scope resolves names in a context.
+	Scope(at define.Context) (define.Scope, error)
+	// Execute runs a statement. A result without columns is no result.
+	Execute(ctx context.Context, statement syntax.Statement) (exec.Rows, error)
+	// TemporaryView gives the query of one of the session's temporary views, or nil.
+	TemporaryView(name string) syntax.Relation
+	// Register lets the session's SQL call a function.
+	Register(function *syntax.HostFunction)
+	// List gives the entries of a folder.
+	List(ctx context.Context, path string) ([]File, error)
+	// Display shows rows. The caller closes them.
+	Display(rows exec.Rows) error
+	// Print passes on what Python wrote to "stdout" or "stderr".
+	Print(stream, text string)
+}
+
+// File is an entry of dbutils.fs.ls. The name of a folder ends in a slash.
+type File struct {
+	Path     string `json:"path"`
+	Name     string `json:"name"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modificationTime"`
+}
+
+// Script is the Python of one file or notebook. Its cells share their variables.
+type Script struct {
+	// Root is the folder that the project's modules are imported from. Path is empty for a notebook of the server.
+	Root, Path string
+	// Notebook says that cells which declare nothing, and which no declaring cell needs, are left out of a pipeline.
+	Notebook bool
+	Cells    []*diag.Source
+}
+
+// Interpreter is one user's Python. It is safe for several goroutines; cells run one at a time.
+type Interpreter struct {
+	config  Config
+	sources sources
+	// grace is how long an interrupted cell has to stop before the process is killed.
+	grace time.Duration
+	// sessionViews are the temporary views that Python made in the session.
+	sessionViews views
+	lastLoad     atomic.Int64
+
+	mu      sync.Mutex
+	process *process
+}
+
+// New starts nothing yet.
+func New(config Config) *Interpreter {
+	return &Interpreter{config: config, grace: 3 * time.Second}
+}
+
+// Close ends the process, if there is one.
+func (i *Interpreter) Close() error {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.process != nil {
+		i.process.stop()
+		i.process = nil
+	}
+	return nil
+}
+
+// InterruptFunctions stops the UDFs that are running. A UDF has no context, so call it when a query's is cancelled.
+func (i *Interpreter) InterruptFunctions() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.process != nil {
+		i.process.interruptBatches()
+	}
+}
+
+// running gives the process, and starts a new one if the last has ended.
+func (i *Interpreter) running() (*process, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.process == nil || i.process.hasEnded() {
+		started, err := start(i.config, &i.sources)
+		if err != nil {
+			return nil, err
+		}
+		i.process = started
+	}
+	return i.process, nil
+}
+
+// Run runs cells by hand, in the variables that earlier ones left. A notebook's cell shows its last expression.
+// The status is what sys.exit was given, or zero.
+func (i *Interpreter) Run(ctx context.Context, script Script, args []string, host Host) (status int, err error) {
+	p, err := i.running()
+	if err != nil {
+		return 0, err
+	}
+	request := i.request(script)
+	request.Argv = append([]string{script.Path}, args...)
+	err = p.callMain(ctx, "run", request, &sessionRealm{Host: host, views: &i.sessionViews}, i.grace, &status)
+	return status, err
+}
+
+var declaration = regexp.MustCompile(`(?m)^[^#\n]*(@(dlt|dp|sdp|pipelines)\.\w|@(table|materialized_view|temporary_view)\b|` +
+	`\b(dlt|dp|sdp|pipelines)\.(table|view|materialized_view|temporary_view|append_flow|create_\w+|apply_changes\w*)\()`)
+
+// Declares reports, without running it, whether a cell's text declares a dataset or a flow in the usual spelling.
+func Declares(text string) bool { return declaration.MatchString(text) }

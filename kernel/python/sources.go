@@ -1,0 +1,173 @@
+package python
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"tarn/sparksql/diag"
+)
+
+// place is a place as Python gives it. Columns count bytes from 0, and are absent before Python 3.11.
+type place struct {
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	Column    *int   `json:"column"`
+	EndLine   int    `json:"endLine"`
+	EndColumn *int   `json:"endColumn"`
+	Function  string `json:"function"`
+}
+
+// sources knows the text behind each file name that Python's code objects carry.
+type sources struct {
+	mu sync.Mutex
+	// cells holds a file's cells in order, or the one text of a notebook's cell.
+	cells map[string][]*indexedSource
+	// cellNames gives each text of a notebook's cell a file name of its own, as functions outlive edits.
+	cellNames map[diag.Source]string
+}
+
+type indexedSource struct {
+	*diag.Source
+	lineStarts []int
+	// onDisk marks a module that was read to show a place in it.
+	onDisk bool
+}
+
+func index(source *diag.Source) *indexedSource {
+	starts := []int{len(source.Text) - len(strings.TrimPrefix(source.Text, "\ufeff"))}
+	for i := range len(source.Text) {
+		if source.Text[i] == '\n' {
+			starts = append(starts, i+1)
+		}
+	}
+	return &indexedSource{Source: source, lineStarts: starts}
+}
+
+type cellRequest struct {
+	File        string `json:"file"`
+	Text        string `json:"text"`
+	LineOffset  int    `json:"lineOffset"`
+	Interactive bool   `json:"interactive"`
+}
+
+type scriptRequest struct {
+	Path     string        `json:"path"`
+	Folders  []string      `json:"folders"`
+	Notebook bool          `json:"notebook"`
+	Cells    []cellRequest `json:"cells"`
+	Argv     []string      `json:"argv"`
+	// Load names the query functions of a declared script, and First says that it is the first of its pipeline.
+	Load  int64 `json:"load"`
+	First bool  `json:"first"`
+}
+
+// request describes a script to Python, and remembers its cells.
+func (i *Interpreter) request(script Script) scriptRequest {
+	request := scriptRequest{Notebook: script.Notebook, Folders: []string{}}
+	if script.Root != "" {
+		request.Folders = append(request.Folders, absolute(script.Root))
+	}
+	if script.Path != "" && exists(script.Path) {
+		request.Path = absolute(script.Path)
+		request.Folders = append(request.Folders, filepath.Dir(request.Path))
+	}
+	request.Cells = i.sources.add(request.Path, script.Cells)
+	return request
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
+}
+
+func (s *sources) add(path string, cells []*diag.Source) []cellRequest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cells == nil {
+		s.cells, s.cellNames = map[string][]*indexedSource{}, map[diag.Source]string{}
+	}
+	for file, known := range s.cells {
+		if file == path || len(known) > 0 && known[0].onDisk {
+			delete(s.cells, file)
+		}
+	}
+	requests := make([]cellRequest, len(cells))
+	for n, cell := range cells {
+		file := path
+		if path == "" || cell.Name != cells[0].Name {
+			if s.cellNames[*cell] == "" {
+				s.cellNames[*cell] = fmt.Sprintf("<%s, text %d>", cell.Name, len(s.cellNames)+1)
+			}
+			file = s.cellNames[*cell]
+			delete(s.cells, file)
+		}
+		s.cells[file] = append(s.cells[file], index(cell))
+		requests[n] = cellRequest{File: file, Text: cell.Text, LineOffset: cell.LineOffset, Interactive: cell.Cell != ""}
+	}
+	return requests
+}
+
+// find gives the text that holds a line, and reads a module that it has not seen.
+func (s *sources) find(file string, line int) *indexedSource {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cells[file] == nil {
+		text, err := os.ReadFile(file)
+		if err != nil || s.cells == nil {
+			return nil
+		}
+		module := index(&diag.Source{Name: shortName(file), Text: string(text)})
+		module.onDisk = true
+		s.cells[file] = []*indexedSource{module}
+	}
+	for _, cell := range slices.Backward(s.cells[file]) {
+		if cell.LineOffset < line {
+			return cell
+		}
+	}
+	return nil
+}
+
+func shortName(file string) string {
+	if relative, err := filepath.Rel(absolute("."), file); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return file
+}
+
+func (s *sources) locate(at *place) diag.Range {
+	if at == nil {
+		return diag.Range{}
+	}
+	source := s.find(at.File, at.Line)
+	if source == nil {
+		return diag.Range{}
+	}
+	start, end := source.line(at.Line)
+	first := end - len(strings.TrimLeft(source.Text[start:end], " \t"))
+	if at.Column != nil {
+		first = min(start+*at.Column, end)
+	}
+	if at.EndLine > 0 {
+		start, end = source.line(at.EndLine)
+	}
+	if at.EndColumn != nil {
+		end = min(start+*at.EndColumn, end)
+	}
+	return diag.Range{Source: source.Source, Start: first, End: max(first, end)}
+}
+
+// line gives the bounds of a line, or of the nearest one.
+func (s *indexedSource) line(number int) (start, end int) {
+	i := min(max(number-s.LineOffset, 1), len(s.lineStarts)) - 1
+	if i+1 < len(s.lineStarts) {
+		return s.lineStarts[i], s.lineStarts[i+1] - 1
+	}
+	return s.lineStarts[i], len(s.Text)
+}
