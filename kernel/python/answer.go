@@ -81,7 +81,9 @@ func secretPrefix(scope string) string {
 	return fmt.Sprintf("TARN_SECRET_%s__", variableName(scope))
 }
 
-func variableName(text string) string { return notInVariable.ReplaceAllString(strings.ToUpper(text), "_") }
+func variableName(text string) string {
+	return notInVariable.ReplaceAllString(strings.ToUpper(text), "_")
+}
 
 func (p *process) secret(scope, key string) (string, error) {
 	name := secretPrefix(scope) + variableName(key)

@@ -6,12 +6,13 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from pyspark.errors import PySparkTypeError, PySparkValueError
+from pyspark.sql.column import Column, call, literal, operand, spread
+
 from _tarn.refusals import check_keywords
 from _tarn.signatures import SIGNATURES
 from _tarn.tree import Node
 from _tarn.values import option_text, type_text
-from pyspark.errors import PySparkTypeError, PySparkValueError
-from pyspark.sql.column import Column, call, literal, operand, spread
 
 _lambda_numbers = itertools.count(1)
 

@@ -12,12 +12,13 @@ import sys
 import types
 from typing import Any
 
-from _tarn import frames
-from _tarn.tree import is_users
 from pyspark.dbutils import DBUtils
 from pyspark.errors import PySparkException
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.session import SparkSession
+
+from _tarn import frames
+from _tarn.tree import is_users
 
 Cell = dict[str, Any]
 

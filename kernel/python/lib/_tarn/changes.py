@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from pyspark.errors import PySparkTypeError, PySparkValueError
+
 from _tarn import declarations as d
 from _tarn.datasets import read, read_stream
 from _tarn.refusals import check_keywords, unsupported
-from pyspark.errors import PySparkTypeError, PySparkValueError
 
 _HISTORY = ["stored_as_scd_type", "track_history_column_list", "track_history_except_column_list"]
 _COMMON = ["target", "source", "keys", "name", "flow_name", "comment", "spark_conf"]
@@ -62,7 +63,9 @@ def create_auto_cdc_flow(
     check_keywords(function, options, _COMMON + _POSITIONAL + _OTHERS)
     options.update(zip(_POSITIONAL, args, strict=False))
     if not isinstance(source, str):
-        raise PySparkTypeError("`source` must be the name of a table or view. Declare a DataFrame as a view.", "NOT_STR")
+        raise PySparkTypeError(
+            "`source` must be the name of a table or view. Declare a DataFrame as a view.", "NOT_STR"
+        )
     if sequence_by is None:
         raise PySparkTypeError(f"{function}() needs `sequence_by`.", "ARGUMENT_REQUIRED")
     ignored = _column_set(options, "ignore_null_updates_")
@@ -95,4 +98,6 @@ def create_auto_cdc_from_snapshot_flow(
     elif callable(source):
         d.current().add_flow(source, Snapshots=True, **flow)
     else:
-        raise PySparkTypeError("`source` must be a table's name, or a function that gives the next snapshot.", "NOT_STR")
+        raise PySparkTypeError(
+            "`source` must be a table's name, or a function that gives the next snapshot.", "NOT_STR"
+        )

@@ -6,12 +6,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from _tarn import declarations as d
-from _tarn.refusals import check_keywords, unsupported
-from _tarn.tree import Node, here
 from pyspark.errors import PySparkTypeError, PySparkValueError
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.session import SparkSession
+
+from _tarn import declarations as d
+from _tarn.refusals import check_keywords, unsupported
+from _tarn.tree import Node, here
 
 Query = Callable[..., Any]
 
@@ -43,7 +44,9 @@ def _declare(kind: str, name: str, options: dict[str, Any], rules: list[Node]) -
         "ClusterAuto": bool(options.get("cluster_by_auto")),
         "Location": d.checked("path", options.get("path"), str),
         "Format": (d.checked("format", options.get("format"), str) or "").lower(),
-        "RefreshPolicy": (d.checked("refresh_policy", options.get("refresh_policy"), str) or "").upper().replace("_", " "),
+        "RefreshPolicy": (d.checked("refresh_policy", options.get("refresh_policy"), str) or "")
+        .upper()
+        .replace("_", " "),
         "Expectations": rules,
     }
     dataset = {
@@ -61,7 +64,9 @@ def _declare(kind: str, name: str, options: dict[str, Any], rules: list[Node]) -
 def _marked(function: Query, **marks: Any) -> Query:
     """A copy of a function with marks on it, which other decorators carry along if they use functools.wraps."""
     if not callable(function):
-        raise PySparkTypeError(f"Only a function can be decorated, not {function!r}.", "DECORATOR_ARGUMENT_NOT_CALLABLE")
+        raise PySparkTypeError(
+            f"Only a function can be decorated, not {function!r}.", "DECORATOR_ARGUMENT_NOT_CALLABLE"
+        )
 
     @functools.wraps(function)
     def marked(*args: Any, **kwargs: Any) -> Any:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from _tarn.channel import ask, channel
-from _tarn.tree import Node, here
-from _tarn.values import fields_ddl, option_text
 from pyspark.errors import PySparkRuntimeError, PySparkTypeError
 from pyspark.sql.column import Column, named
 from pyspark.sql.types import StructType
+
+from _tarn.channel import ask, channel
+from _tarn.tree import Node, here
+from _tarn.values import fields_ddl, option_text
 
 Record = dict[str, Any]
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from pyspark.errors import PySparkException
+
 from _tarn.refusals import suggestion
 from _tarn.tree import is_users, place
-from pyspark.errors import PySparkException
 
 MAX_MESSAGE = 10_000
 
@@ -28,7 +29,9 @@ def describe(error: BaseException) -> dict[str, Any]:
     message = _text(error)
     if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
         before = (error.text or "")[: max((error.offset or 1) - 1, 0)]
-        frames.append({"file": error.filename, "line": error.lineno or 1, "column": len(before.encode(errors="replace"))})
+        frames.append(
+            {"file": error.filename, "line": error.lineno or 1, "column": len(before.encode(errors="replace"))}
+        )
         message = error.msg
     elif isinstance(error, NameError) and error.name:
         message += "." + suggestion(error.name, names)

@@ -53,7 +53,9 @@ def from_series(series: Any, kind: t.DataType | None = None) -> list[Any]:
     if is_frame(series):
         kinds = [field.dataType for field in kind] if isinstance(kind, t.StructType) else []
         kinds_or_none = [*kinds, *[None] * series.shape[1]]
-        return list(zip(*(from_series(series.iloc[:, i], kinds_or_none[i]) for i in range(series.shape[1])), strict=True))
+        return list(
+            zip(*(from_series(series.iloc[:, i], kinds_or_none[i]) for i in range(series.shape[1])), strict=True)
+        )
     values = [None if gap else value for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)]
     if isinstance(kind, t.IntegralType):
         return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]

@@ -6,14 +6,15 @@ import os
 import sys
 from typing import Any
 
-from _tarn import cells, declarations, relevance
-from _tarn.tree import flatten
-from _tarn.values import decoder
 from pyspark.errors import PySparkTypeError
 from pyspark.sql.column import literal
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.types import _parse_datatype_json_value
 from pyspark.sql.udf import FUNCTIONS
+
+from _tarn import cells, declarations, relevance
+from _tarn.tree import flatten
+from _tarn.values import decoder
 
 Args = dict[str, Any]
 

@@ -8,9 +8,10 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from _tarn.values import plain
 from pyspark.errors import PySparkTypeError, PySparkValueError
 from pyspark.sql import types as t
+
+from _tarn.values import plain
 
 # A subclass stands before its base: bool before int, datetime before date.
 _SCALARS: list[tuple[Any, t.DataType]] = [
@@ -35,9 +36,7 @@ def scalar_type(value: Any) -> t.DataType | None:
 def literal_type(value: Any) -> t.DataType:
     kind = scalar_type(value)
     if kind is None:
-        raise PySparkTypeError(
-            f"A {type(value).__name__} cannot be a literal.", "UNSUPPORTED_FEATURE.LITERAL_TYPE"
-        )
+        raise PySparkTypeError(f"A {type(value).__name__} cannot be a literal.", "UNSUPPORTED_FEATURE.LITERAL_TYPE")
     if isinstance(kind, t.LongType) and -(1 << 31) <= value < 1 << 31:
         return t.IntegerType()
     if isinstance(kind, t.DecimalType) and value.is_finite():
@@ -70,7 +69,9 @@ def row_type(row: Any, names: list[str]) -> t.StructType:
     elif isinstance(row, dict) or hasattr(row, "__dict__"):
         items = sorted((row if isinstance(row, dict) else vars(row)).items())
     else:
-        raise PySparkTypeError(f"Can not infer schema for type: `{type(row).__name__}`.", "CANNOT_INFER_SCHEMA_FOR_TYPE")
+        raise PySparkTypeError(
+            f"Can not infer schema for type: `{type(row).__name__}`.", "CANNOT_INFER_SCHEMA_FOR_TYPE"
+        )
     return t.StructType([t.StructField(name, value_type(value)) for name, value in items])
 
 

@@ -139,7 +139,9 @@ def _struct_encoder(kind: t.StructType, strict: bool) -> Convert:
     def encode(row: Any) -> list[Any]:
         if not isinstance(row, (list, tuple)):
             if not isinstance(row, dict) and not hasattr(row, "__dict__"):
-                raise PySparkTypeError(f"{row!r} is not a row of {kind.simpleString()}.", "CANNOT_ACCEPT_OBJECT_IN_TYPE")
+                raise PySparkTypeError(
+                    f"{row!r} is not a row of {kind.simpleString()}.", "CANNOT_ACCEPT_OBJECT_IN_TYPE"
+                )
             named = row if isinstance(row, dict) else vars(row)
             row = [named.get(field.name) for field in kind]
         if len(row) != len(parts):

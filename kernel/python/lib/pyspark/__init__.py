@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from _tarn.refusals import refusing
+
 from pyspark.sql.types import Row
 
 __version__ = "4.1.2"

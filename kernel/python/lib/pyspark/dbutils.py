@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from _tarn.channel import ask
 from _tarn.refusals import suggestion, unsupported
+
 from pyspark.errors import PySparkValueError
 
 

@@ -31,7 +31,35 @@ foreach_batch_sink = refusing("sinks (foreach_batch_sink)", "Write to a streamin
 update_flow = refusing("update_flow, which writes to a sink", "Use append_flow or a materialized view.")
 on_event_hook = refusing("event hooks (on_event_hook)", "Query event_log() instead.")
 
-__all__ = ["append_flow", "apply_changes", "apply_changes_from_snapshot", "create_auto_cdc_flow", "create_auto_cdc_from_snapshot_flow", "create_sink", "create_streaming_live_table", "create_streaming_table", "create_table", "create_target_table", "create_view", "expect", "expect_all", "expect_all_or_drop", "expect_all_or_fail", "expect_or_drop", "expect_or_fail", "foreach_batch_sink", "materialized_view", "on_event_hook", "read", "readStream", "read_stream", "table", "temporary_view", "update_flow", "view"]
+__all__ = [
+    "append_flow",
+    "apply_changes",
+    "apply_changes_from_snapshot",
+    "create_auto_cdc_flow",
+    "create_auto_cdc_from_snapshot_flow",
+    "create_sink",
+    "create_streaming_live_table",
+    "create_streaming_table",
+    "create_table",
+    "create_target_table",
+    "create_view",
+    "expect",
+    "expect_all",
+    "expect_all_or_drop",
+    "expect_all_or_fail",
+    "expect_or_drop",
+    "expect_or_fail",
+    "foreach_batch_sink",
+    "materialized_view",
+    "on_event_hook",
+    "read",
+    "readStream",
+    "read_stream",
+    "table",
+    "temporary_view",
+    "update_flow",
+    "view",
+]
 
 
 def __getattr__(name: str) -> Any:

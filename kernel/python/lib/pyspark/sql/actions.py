@@ -9,6 +9,7 @@ from _tarn import frames, show
 from _tarn.channel import channel
 from _tarn.tree import Node, Tag, ask_about
 from _tarn.values import decoder
+
 from pyspark.sql.column import call, literal
 from pyspark.sql.types import Row, StructType
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _tarn.channel import ask
 from _tarn.values import quote_name, quote_text
+
 from pyspark.errors import AnalysisException
 
 if TYPE_CHECKING:
@@ -86,7 +87,9 @@ class Catalog:
         return [Database(row[0], catalog) for row in self._spark.sql("SHOW SCHEMAS" + _like(pattern)).collect()]
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
-        catalog, schema = [self.currentCatalog(), *(ask("name", text=dbName) if dbName else [self.currentDatabase()])][-2:]
+        catalog, schema = [self.currentCatalog(), *(ask("name", text=dbName) if dbName else [self.currentDatabase()])][
+            -2:
+        ]
         where = f" IN {quote_name(catalog)}.{quote_name(schema)}{_like(pattern)}"
         views = {row[1] for row in self._spark.sql("SHOW VIEWS" + where).collect()}
         return [

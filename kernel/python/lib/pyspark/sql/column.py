@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from _tarn.infer import literal_type
 from _tarn.tree import Node
 from _tarn.values import ddl, encoder, plain, type_text
+
 from pyspark.errors import IllegalArgumentException, PySparkAttributeError, PySparkTypeError, PySparkValueError
 from pyspark.sql.types import DataType
 

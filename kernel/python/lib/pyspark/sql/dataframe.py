@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from _tarn.refusals import suggestion, unsupported
 from _tarn.tree import Node, ask_about
 from _tarn.values import quote_name
+
 from pyspark.errors import (
     AnalysisException,
     PySparkAttributeError,
@@ -23,8 +24,8 @@ from pyspark.sql.statistics import DataFrameStatFunctions
 from pyspark.sql.types import StructType
 
 if TYPE_CHECKING:
-    from pyspark.sql.writer import DataFrameWriter, DataFrameWriterV2
     from pyspark.sql.session import SparkSession
+    from pyspark.sql.writer import DataFrameWriter, DataFrameWriterV2
 
 # The kernel's numbers for the kinds of join and set operation.
 _JOINS = {
@@ -85,7 +86,9 @@ class DataFrame(Actions):
             unsupported(f"DataFrame.{name}", _REFUSED[name])
         if not unchecked and name not in self.columns:
             hint = suggestion(name, [*self.columns, *dir(DataFrame)])
-            raise PySparkAttributeError(f"The DataFrame has no column or method `{name}`.{hint}", "ATTRIBUTE_NOT_SUPPORTED")
+            raise PySparkAttributeError(
+                f"The DataFrame has no column or method `{name}`.{hint}", "ATTRIBUTE_NOT_SUPPORTED"
+            )
         return self._column(name)
 
     def colRegex(self, colName: str) -> Column:
@@ -129,7 +132,9 @@ class DataFrame(Actions):
 
     def drop(self, *cols: Any) -> DataFrame:
         names = [column for column in cols if isinstance(column, str)]
-        return self._then("Drop", Names=names, Columns=[named(column) for column in cols if not isinstance(column, str)])
+        return self._then(
+            "Drop", Names=names, Columns=[named(column) for column in cols if not isinstance(column, str)]
+        )
 
     def toDF(self, *cols: str) -> DataFrame:
         return self._then("ToDF", Names=cols)
@@ -194,7 +199,9 @@ class DataFrame(Actions):
     def _join(self, other: DataFrame, on: Any, how: str | None, lateral: bool) -> DataFrame:
         kind = _JOINS.get((how or "inner").lower().replace("_", ""))
         if kind is None:
-            raise AnalysisException(f"There is no join type '{how}'.{suggestion(str(how), _JOINS)}", "UNSUPPORTED_JOIN_TYPE")
+            raise AnalysisException(
+                f"There is no join type '{how}'.{suggestion(str(how), _JOINS)}", "UNSUPPORTED_JOIN_TYPE"
+            )
         parts = list(on) if isinstance(on, (list, tuple)) else [] if on is None else [on]
         criteria: dict[str, Any] = {"Using": parts}
         if not all(isinstance(part, str) for part in parts):

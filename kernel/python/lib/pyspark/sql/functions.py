@@ -8,6 +8,7 @@ from typing import Any
 from _tarn.calls import table_functions
 from _tarn.refusals import refusing, suggestion
 from _tarn.tree import Node
+
 from pyspark.sql.column import Column, call, literal, named, operand, spread
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.types import DataType, StringType

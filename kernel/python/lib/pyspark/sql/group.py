@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from _tarn.refusals import refusing
 from _tarn.tree import Node
+
 from pyspark.errors import AnalysisException, PySparkTypeError, PySparkValueError
 from pyspark.sql.column import Column, call, literal, named, unaliased
 from pyspark.sql.types import NumericType

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from _tarn.tree import Node
+
 from pyspark.errors import PySparkTypeError, PySparkValueError
 from pyspark.sql.column import Column, call, literal
 from pyspark.sql.types import BooleanType, DataType, DoubleType, FloatType, NumericType, StringType, StructField
@@ -69,7 +70,9 @@ class DataFrameNaFunctions:
         changed = {}
         for field, fill in fills:
             column = _without_nan(self.df._column(field.name), field.dataType)
-            changed[field.name] = Column(call("coalesce", column._node, Column(literal(fill)).cast(field.dataType)._node))
+            changed[field.name] = Column(
+                call("coalesce", column._node, Column(literal(fill)).cast(field.dataType)._node)
+            )
         return self._with(changed)
 
     def replace(self, to_replace: Any, value: Any = ..., subset: Any = None) -> DataFrame:

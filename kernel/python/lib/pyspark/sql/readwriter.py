@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from _tarn.refusals import refusing, unsupported
 from _tarn.tree import Node, ask_about, held
 from _tarn.values import option_text, type_text
+
 from pyspark.errors import AnalysisException
 from pyspark.sql.column import literal
 from pyspark.sql.dataframe import DataFrame

@@ -6,12 +6,13 @@ import string
 from collections.abc import Iterable
 from typing import Any
 
-import pyspark
 from _tarn import frames, infer
 from _tarn.channel import ask
 from _tarn.refusals import suggestion, unsupported
 from _tarn.tree import Node, ask_about, held
 from _tarn.values import ddl, encoder, option_text, quote_text
+
+import pyspark
 from pyspark.errors import PySparkTypeError, PySparkValueError, SparkNoSuchElementException
 from pyspark.sql.catalog import Catalog
 from pyspark.sql.column import Column, literal
@@ -20,7 +21,11 @@ from pyspark.sql.readwriter import DataFrameReader, DataStreamReader
 from pyspark.sql.types import DataType, StructField, StructType
 from pyspark.sql.udf import UDFRegistration
 
-_DEFAULTS = {"spark.sql.ansi.enabled": "true", "spark.sql.session.timeZone": "UTC", "spark.sql.shuffle.partitions": "200"}
+_DEFAULTS = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.shuffle.partitions": "200",
+}
 
 
 class RuntimeConfig:
@@ -92,7 +97,9 @@ class _Formatter(string.Formatter):
         return f":{name}"
 
 
-def run_sql(text: str, parameters: dict[str, Any] | None = None, tables: dict[str, DataFrame] | None = None) -> DataFrame:
+def run_sql(
+    text: str, parameters: dict[str, Any] | None = None, tables: dict[str, DataFrame] | None = None
+) -> DataFrame:
     values = {name: literal(value) for name, value in (parameters or {}).items()}
     relations = {name: frame._plan for name, frame in (tables or {}).items()}
     return DataFrame(held(ask_about("sql", Text=text, Parameters=values, Tables=relations)))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from _tarn.tree import Node
+
 from pyspark.errors import IllegalArgumentException, PySparkValueError
 from pyspark.sql.column import Column, call, literal
 from pyspark.sql.types import NumericType, StringType, StructField

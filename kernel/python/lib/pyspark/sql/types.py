@@ -312,7 +312,10 @@ def _tree_lines(kind: DataType, prefix: str, depth: int) -> Iterator[str]:
     elif isinstance(kind, ArrayType):
         parts = [("element", kind.elementType, f" (containsNull = {kind.containsNull})")]
     elif isinstance(kind, MapType):
-        parts = [("key", kind.keyType, ""), ("value", kind.valueType, f" (valueContainsNull = {kind.valueContainsNull})")]
+        parts = [
+            ("key", kind.keyType, ""),
+            ("value", kind.valueType, f" (valueContainsNull = {kind.valueContainsNull})"),
+        ]
     for name, part, note in parts if depth > 0 else []:
         spelled = part.jsonValue()
         note = note.replace("True", "true").replace("False", "false")

@@ -11,6 +11,7 @@ from _tarn.frames import from_series, to_series
 from _tarn.refusals import refusing, unsupported
 from _tarn.tree import Node, ask_about
 from _tarn.values import ddl, decoder, encoder
+
 from pyspark.errors import PySparkTypeError
 from pyspark.sql.column import Column, operand
 from pyspark.sql.types import DataType, StringType, _parse_datatype_json_value

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from _tarn.tree import Node
+
 from pyspark.sql.column import literal, named, sort_key, spread, unaliased
 
 _UNBOUNDED = (1 << 63) - 1

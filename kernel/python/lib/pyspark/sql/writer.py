@@ -7,6 +7,7 @@ from typing import Any
 from _tarn.channel import ask
 from _tarn.refusals import refusing, unsupported
 from _tarn.values import ddl, option_text, quote_name, quote_text
+
 from pyspark.errors import IllegalArgumentException
 from pyspark.sql.column import Column, spread
 from pyspark.sql.dataframe import DataFrame
@@ -59,7 +60,9 @@ class _Target:
     def _append(self) -> None:
         if self._options.get("mergeschema", "").lower() == "true":
             present = {name.lower() for name in SparkSession.active().table(self._name).columns}
-            added = [f"{quote_name(f.name)} {ddl(f.dataType)}" for f in self._frame.schema if f.name.lower() not in present]
+            added = [
+                f"{quote_name(f.name)} {ddl(f.dataType)}" for f in self._frame.schema if f.name.lower() not in present
+            ]
             if added:
                 self._run(f"ALTER TABLE {self._table} ADD COLUMNS ({', '.join(added)})")
         self._run(f"INSERT INTO {self._table} BY NAME {_ROWS}")

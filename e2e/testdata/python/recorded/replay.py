@@ -1,0 +1,122 @@
+"""Runs the DataFrame programs of programs.txt, one a line, and compares their answers with answers.jsonl.
+
+    tarn python replay.py         compares; a program listed in known_gaps.txt must differ, and all others must agree
+    python replay.py --record     with real PySpark, adds the answers that are missing
+
+A program's value is its last expression. The programs are model-written; the answers are PySpark 4.1.2's.
+"""
+
+import ast
+import contextlib
+import datetime
+import decimal
+import io
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, Row, SparkSession, Window, functions, types
+
+HERE = Path(__file__).parent
+
+
+def fixtures(spark):
+    day, moment, money = datetime.date, datetime.datetime, decimal.Decimal
+    books = spark.createDataFrame(
+        [
+            (1, "Dune", "scifi", money("9.99"), 4.5, day(1965, 8, 1), ["space", "sand"]),
+            (2, "Emma", "novel", money("5.50"), 3.0, day(1815, 12, 23), ["manners"]),
+            (3, " Ubik ", "scifi", money("7.25"), None, day(1969, 5, 1), []),
+            (4, "Kim", None, None, 4.0, None, None),
+        ],
+        "id int, title string, genre string, price decimal(6,2), stars double, published date, tags array<string>",
+    )
+    sales = spark.createDataFrame(
+        [
+            (10, 1, "north", 2, moment(2024, 1, 31, 8, 15, 30)),
+            (11, 1, "south", 1, moment(2024, 2, 1, 23, 59, 59, 500000)),
+            (12, 2, "north", 5, moment(2024, 2, 29, 12, 0)),
+            (13, 9, "south", None, moment(2024, 3, 10, 0, 5)),
+            (14, None, "north", 3, None),
+        ],
+        "sale bigint, id int, shop string, qty int, at timestamp",
+    )
+    staff = spark.createDataFrame([(1, "Ada", None), (2, "Bo", 1), (3, "Cy", 1), (4, "Di", 2)], ["id", "name", "boss"])
+    nested = spark.createDataFrame(
+        [
+            (1, ("Oslo", 150), {"a": 1, "b": 2}, [3, 1, 2], '{"k": 1, "v": [1, 2], "s": "x"}'),
+            (2, ("Rome", None), {}, [5, None], '{"k": 2}'),
+            (3, None, None, None, None),
+        ],
+        "id int, home struct<city:string,zip:int>, m map<string,int>, xs array<int>, js string",
+    )
+    return {
+        **{"spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
+        **{"F": functions, "T": types, "W": Window, "Row": Row, "col": functions.col, "lit": functions.lit},
+        **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money},
+    }
+
+
+def spell(value):
+    if isinstance(value, float):
+        return repr(float(f"{value:.12g}"))
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join(map(spell, value)) + "]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(sorted(f"{spell(key)}: {spell(item)}" for key, item in value.items())) + "}"
+    return str(value) if isinstance(value, types.VariantVal) else repr(value)
+
+
+def answer(program, names):
+    *steps, last = ast.parse(program).body
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            exec(compile(ast.Module(steps, []), "program", "exec"), names)
+            value = eval(compile(ast.Expression(last.value), "program", "eval"), names)
+        if not isinstance(value, DataFrame):
+            return {"printed": printed.getvalue()} if printed.getvalue() else {"value": spell(value)}
+        rows = [spell(row) for row in value.collect()]
+        ordered = ".orderBy(" in program.replace("W.orderBy(", "") and ".over(" not in program or ".sort(" in program
+        return {"columns": [f"{name}: {kind}" for name, kind in value.dtypes], "rows": rows if ordered else sorted(rows)}
+    except PySparkException as error:
+        return {"error": (error.getCondition() or type(error).__name__).split(".")[0], "message": str(error)[:300]}
+
+
+def lines(name):
+    return [line for line in (HERE / name).read_text().splitlines() if line and not line.startswith("#")]
+
+
+def recorded():
+    return {case.pop("program"): case for case in map(json.loads, lines("answers.jsonl"))}
+
+
+def record():
+    os.environ.update(TZ="UTC", PYSPARK_PYTHON=sys.executable)
+    time.tzset()
+    settings = {"spark.sql.shuffle.partitions": 1, "spark.sql.session.timeZone": "UTC", "spark.ui.enabled": False}
+    names = fixtures(SparkSession.builder.master("local[1]").config(map=settings).getOrCreate())
+    known = recorded()
+    cases = [{"program": each, **(known.get(each) or answer(each, dict(names)))} for each in lines("programs.txt")]
+    for case in cases:
+        case.pop("message", None)
+    (HERE / "answers.jsonl").write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases))
+
+
+def compare():
+    names, known, gaps = fixtures(SparkSession.active()), recorded(), lines("known_gaps.txt")
+    faults = 0
+    for program in lines("programs.txt"):
+        got = answer(program, dict(names))
+        message = got.pop("message", "")
+        if (got == known[program]) == (program in gaps):
+            faults += 1
+            print(f"{program}\n   got {got} {message}\n  want {'a gap' if program in gaps else known[program]}")
+    print(f"{len(known)} programs, {len(gaps)} known gaps, {faults} faults")
+    sys.exit(faults > 0)
+
+
+record() if "--record" in sys.argv else compare()
