@@ -72,6 +72,7 @@ func (s *Session) step(ctx context.Context, text diag.Range, out Output) (err er
 			err = diag.Errorf(text, "INTERNAL_ERROR", "This is a fault in Tarn: %v\n%s", panicked, debug.Stack())
 		}
 	}()
+	defer s.stoppingFunctions(ctx)()
 	statement, err := syntax.ParseStatement(text, s.Context().ParseOptions())
 	if err != nil {
 		return err

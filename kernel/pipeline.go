@@ -7,7 +7,7 @@ import (
 	"tarn/engine/define"
 	"tarn/engine/graph"
 	"tarn/engine/report"
-	"tarn/sparksql/diag"
+	"tarn/kernel/python"
 	"tarn/sparksql/syntax"
 )
 
@@ -20,6 +20,8 @@ type Pipeline struct {
 	Conf            map[string]string
 	Scripts         []Script
 	Warnings        []string
+	// Print takes what the pipeline's Python prints. When it is nil, that goes to standard error.
+	Print func(stream, text string) `json:"-"`
 }
 
 // Script is one file or notebook. SET, USE and Python's variables last to its end.
@@ -34,28 +36,33 @@ type Script struct {
 // Declares reports whether a cell is part of a pipeline's graph, so that running it means previewing it. It runs nothing.
 func Declares(cell Cell) bool {
 	if cell.Language == Python {
-		return pythonDeclares(cell.Source.Text)
+		return python.Declares(cell.Source.Text)
 	}
 	return slices.ContainsFunc(syntax.Split(cell.Source), define.Declares)
 }
 
-// declare collects what a pipeline's code declares. Without python, its Python cells are passed over.
-func (s *Session) declare(ctx context.Context, pipeline Pipeline, python bool) (*define.Pipeline, error) {
+// declare collects what a pipeline's code declares. Without withPython, its Python cells are passed over.
+func (s *Session) declare(ctx context.Context, pipeline Pipeline, withPython bool) (*define.Pipeline, error) {
 	declared := &define.Pipeline{
 		Name: pipeline.Name, Defaults: s.startingContext(pipeline.Catalog, pipeline.Schema, pipeline.Conf), Warnings: slices.Clone(pipeline.Warnings),
 	}
+	declarer := s.pythonDeclarer(pipeline, declared)
 	for _, script := range pipeline.Scripts {
 		sql := define.Script{Pipeline: declared, Context: declared.Defaults, Notebook: script.Notebook}
-		var pythonCells []*diag.Source
+		code, at := python.Script{Root: pipeline.Root, Path: script.Path, Notebook: script.Notebook}, sql.Context
 		for _, cell := range script.Cells {
 			if cell.Language == Python {
-				pythonCells = append(pythonCells, cell.Source)
+				code.Cells = append(code.Cells, cell.Source)
 			} else {
 				sql.Add(cell.Source)
 			}
+			// Python starts from the settings that SQL has made before its first cell.
+			if len(code.Cells) == 0 {
+				at = sql.Context
+			}
 		}
-		if python && len(pythonCells) > 0 {
-			if err := s.declarePython(ctx, pipeline, script, pythonCells, declared); err != nil {
+		if withPython && len(code.Cells) > 0 {
+			if err := declarer.Declare(ctx, code, at); err != nil {
 				declared.Mistakes = append(declared.Mistakes, err)
 			}
 		}
@@ -96,6 +103,7 @@ func (s *Session) Update(ctx context.Context, pipeline Pipeline, request report.
 	if err != nil {
 		return nil, err
 	}
+	defer s.stoppingFunctions(ctx)()
 	return s.engine.Update(ctx, declared, request, observe)
 }
 
@@ -114,5 +122,6 @@ func (s *Session) Preview(ctx context.Context, pipeline Pipeline, cell string) (
 	if err != nil {
 		return nil, err
 	}
+	defer s.stoppingFunctions(ctx)()
 	return s.engine.Preview(ctx, declared, cell)
 }

@@ -2,18 +2,156 @@ package kernel
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"tarn/engine/define"
+	"tarn/engine/exec"
+	"tarn/engine/ingest"
+	"tarn/engine/places"
+	"tarn/kernel/python"
+	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/syntax"
 )
 
-func (s *Session) runPython(_ context.Context, cell Cell, _ Output) error {
-	return diag.Unsupported(diag.Range{Source: cell.Source}, "Python")
+func (s *Session) openPython(home string) {
+	s.python = python.New(python.Config{
+		Library: filepath.Join(home, "python"), WorkDir: s.config.WorkDir, Environ: os.Environ(), Stdin: s.config.Stdin,
+	})
+	s.closers = append(s.closers, s.python.Close)
 }
 
-// declarePython runs a script's Python cells, which add to the pipeline.
-func (s *Session) declarePython(_ context.Context, _ Pipeline, _ Script, cells []*diag.Source, _ *define.Pipeline) error {
-	return diag.Unsupported(diag.Range{Source: cells[0]}, "Python")
+// stoppingFunctions makes the end of ctx interrupt Python's UDFs, until the function that it returns is called.
+func (s *Session) stoppingFunctions(ctx context.Context) (release func() bool) {
+	return context.AfterFunc(ctx, s.python.InterruptFunctions)
 }
 
-func pythonDeclares(string) bool { return false }
+func (s *Session) runPython(ctx context.Context, cell Cell, out Output) error {
+	status, err := s.RunPython(ctx, python.Script{Root: s.config.WorkDir, Cells: []*diag.Source{cell.Source}}, nil, out)
+	if err == nil && status != nil && *status != 0 {
+		return diag.Errorf(diag.Range{Source: cell.Source}, "PYTHON_EXCEPTION", "The cell called exit with the status %d.", *status)
+	}
+	return err
+}
+
+// RunPython runs a script with arguments, and gives the status that it asked to exit with, if it did.
+func (s *Session) RunPython(ctx context.Context, script python.Script, args []string, out Output) (status *int, err error) {
+	defer s.stoppingFunctions(ctx)()
+	return s.python.Run(ctx, script, args, pythonHost{session: s, Output: out})
+}
+
+// pythonDeclarer adds a pipeline's Python to its definition.
+func (s *Session) pythonDeclarer(pipeline Pipeline, declared *define.Pipeline) *python.Declarer {
+	out := pipelineOutput(pipeline.Print)
+	if out == nil {
+		out = func(_, text string) { fmt.Fprint(os.Stderr, text) }
+	}
+	declarer := s.python.Declarer(declared, pythonHost{session: s, Output: out, pipeline: true})
+	declared.Functions = declarer.Function
+	return declarer
+}
+
+// pipelineOutput takes what a pipeline's Python prints. Such code displays no rows.
+type pipelineOutput func(stream, text string)
+
+func (pipelineOutput) Rows(exec.Rows) error        { return nil }
+func (o pipelineOutput) Print(stream, text string) { o(stream, text) }
+func (o pipelineOutput) Warn(text string)          { o("stderr", "Warning: "+text+"\n") }
+
+// pythonHost is the session as Python reaches it.
+type pythonHost struct {
+	Output
+	session *Session
+	// pipeline hides the session's temporary views, on which an update must not depend.
+	pipeline bool
+}
+
+func (h pythonHost) Context() define.Context { return h.session.Context() }
+
+func (h pythonHost) Display(rows exec.Rows) error { return h.Rows(rows) }
+
+func (h pythonHost) Scope(at define.Context) (define.Scope, error) {
+	if !h.pipeline {
+		return h.session.Scope(h.Warn)
+	}
+	within, err := h.session.engine.Scope(at)
+	if err != nil {
+		return nil, err
+	}
+	within.Warn = func(notice ingest.Notice) { h.Warn(notice.Message) }
+	return within, nil
+}
+
+func (h pythonHost) Execute(ctx context.Context, statement syntax.Statement, at define.Context) (exec.Rows, error) {
+	if !h.pipeline {
+		return h.session.Run(ctx, statement, h.Warn)
+	}
+	apart := &Session{config: h.session.config, engine: h.session.engine, places: h.session.places, context: at}
+	return apart.Run(ctx, statement, h.Warn)
+}
+
+func (h pythonHost) TemporaryView(name string) syntax.Relation {
+	view, _ := h.session.temporary.Views.Get(syntax.Name{name}.String())
+	return view.Query
+}
+
+func (h pythonHost) Register(function *syntax.HostFunction) {
+	h.session.temporary.Functions.Put(syntax.Name{function.Name}.String(), &analyze.Function{Host: function})
+}
+
+// List derives a folder's entries from the files below it, so an empty folder is not among them.
+func (h pythonHost) List(ctx context.Context, path string) ([]python.File, error) {
+	files, err := h.session.places.List(ctx, path, places.Listing{StrictGlob: true})
+	entries := make([]python.File, len(files))
+	for i, file := range files {
+		entries[i] = python.File{Path: file.URI(), Name: filepath.Base(file.Path), Size: file.Size, Modified: file.Modified.UnixMilli()}
+		if folder, below, isDeeper := strings.Cut(file.Below, "/"); isDeeper {
+			entries[i] = python.File{Path: strings.TrimSuffix(file.URI(), below), Name: folder + "/"}
+		}
+	}
+	return slices.Compact(entries), err
+}
+
+func (h pythonHost) Secret(scope, key string) (string, error) {
+	find, hint := h.session.config.Secret, "An administrator can add it, or let you read that scope."
+	if find == nil {
+		name := secretVariable(scope, key)
+		find, hint = func(_, _ string) (string, bool) { return os.LookupEnv(name) }, "Set the variable "+name+"."
+	}
+	if secret, found := find(scope, key); found {
+		return secret, nil
+	}
+	return "", diag.Errorf(diag.Range{}, "SECRET_NOT_FOUND", "The scope `%s` has no secret `%s`.", scope, key).WithHint("%s", hint)
+}
+
+func (h pythonHost) SecretKeys(scope string) ([]string, error) {
+	if config := h.session.config; config.SecretKeys != nil {
+		return config.SecretKeys(scope), nil
+	} else if config.Secret != nil {
+		return nil, errors.New("this session cannot list secrets")
+	}
+	var keys []string
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if key, found := strings.CutPrefix(name, secretVariable(scope, "")); found {
+			keys = append(keys, strings.ToLower(key))
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+// secretVariable names the variable that holds a secret on the command line.
+func secretVariable(scope, key string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToUpper("TARN_SECRET_"+scope+"__"+key))
+}

@@ -20,6 +20,7 @@ import (
 	"tarn/engine/ingest"
 	"tarn/engine/places"
 	"tarn/engine/scope"
+	"tarn/kernel/python"
 	"tarn/lakehouse"
 	"tarn/lakehouse/objstore"
 )
@@ -44,6 +45,10 @@ type Config struct {
 	Authorizer authz.Authorizer
 	// Secret, which may be nil, gives a secret that the user may read.
 	Secret func(scope, key string) (string, bool)
+	// SecretKeys, which may be nil, lists the keys of a scope that the user may read.
+	SecretKeys func(scope string) []string
+	// Stdin, which may be nil, is what Python reads.
+	Stdin *os.File
 
 	// MemoryLimit bounds DuckDB, in bytes, and MaxRows the result of a plain query. Zero leaves each open.
 	MemoryLimit, MaxRows int64
@@ -59,6 +64,7 @@ type Session struct {
 	config    Config
 	engine    *engine.Engine
 	places    *places.Places
+	python    *python.Interpreter
 	temporary scope.Temporary
 	// closers run in reverse.
 	closers []func() error
@@ -120,6 +126,7 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, executor.Close)
+	s.openPython(lake.Home())
 	s.engine, err = engine.New(ctx, engine.Config{
 		Lake: lake.In(config.Env), Executor: executor, Files: ingest.NewReader(s.places, scratch.Path),
 		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,

@@ -3,9 +3,6 @@ package python
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"tarn/sparksql/diag"
@@ -43,10 +40,6 @@ func (p *process) serve(t *task, m message) (any, error) {
 		return typeJSON(parsed), err
 	case "name":
 		return syntax.ParseName(args.Text)
-	case "secret":
-		return p.secret(args.Scope, args.Key)
-	case "secrets":
-		return p.secretKeys(args.Scope), nil
 	}
 	if t.realm == nil {
 		return nil, diag.Errorf(diag.Range{}, "CONTEXT_ONLY_VALID_ON_DRIVER", "Spark cannot be used inside a UDF, or by a thread whose cell has ended.")
@@ -55,6 +48,10 @@ func (p *process) serve(t *task, m message) (any, error) {
 	case "context":
 		now := t.realm.Context()
 		return map[string]any{"catalog": now.Catalog, "schema": now.Schema, "conf": now.Conf}, nil
+	case "secret":
+		return t.realm.Secret(args.Scope, args.Key)
+	case "secrets":
+		return t.realm.SecretKeys(args.Scope)
 	case "list":
 		return t.realm.List(t.ctx, args.Text)
 	default:
@@ -73,35 +70,4 @@ func parseTypeOrSchema(text string) (types.Type, error) {
 		return parsed, err
 	}
 	return types.Struct(schema...), schemaErr
-}
-
-var notInVariable = regexp.MustCompile(`[^A-Z0-9]`)
-
-func secretPrefix(scope string) string {
-	return fmt.Sprintf("TARN_SECRET_%s__", variableName(scope))
-}
-
-func variableName(text string) string {
-	return notInVariable.ReplaceAllString(strings.ToUpper(text), "_")
-}
-
-func (p *process) secret(scope, key string) (string, error) {
-	name := secretPrefix(scope) + variableName(key)
-	if secret := variable(p.environ, name); secret != "" {
-		return secret, nil
-	}
-	return "", diag.Errorf(diag.Range{}, "SECRET_NOT_FOUND", "The scope `%s` has no secret `%s`.", scope, key).
-		WithHint("Start Tarn with the variable %s set.", name)
-}
-
-func (p *process) secretKeys(scope string) []string {
-	var keys []string
-	for _, entry := range p.environ {
-		name, _, _ := strings.Cut(entry, "=")
-		if key, found := strings.CutPrefix(name, secretPrefix(scope)); found {
-			keys = append(keys, strings.ToLower(key))
-		}
-	}
-	slices.Sort(keys)
-	return keys
 }

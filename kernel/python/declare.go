@@ -105,7 +105,7 @@ func (l *load) add(sent *tree, at define.Context, finished bool) error {
 		Flows      []declaredFlow
 		LooseRules []*syntax.Expectation
 	}
-	if _, err := l.process.decode(sent, parseOptions(at), &found); err != nil {
+	if _, err := l.process.decode(sent, at.ParseOptions(), &found); err != nil {
 		return err
 	}
 	for _, dataset := range found.Datasets {
@@ -171,7 +171,7 @@ func (l *load) call(ctx context.Context, name string, args map[string]any, flow 
 	}
 	err := l.process.call(ctx, name, args, in, 0, &sent)
 	if err == nil {
-		_, err = l.process.decode(&sent, parseOptions(in.Context()), &result)
+		_, err = l.process.decode(&sent, in.Context().ParseOptions(), &result)
 	}
 	runtime.KeepAlive(l)
 	return result.Query, result.Version, diag.Locate(err, flow.At)

@@ -48,7 +48,10 @@ func command(config Config) (*exec.Cmd, error) {
 		return nil, fmt.Errorf("unpack the Python modules: %w", err)
 	}
 	cmd := exec.Command(path, "-X", "utf8", "-c", bootstrap, folder)
-	cmd.Dir, cmd.Stdin = config.WorkDir, config.Stdin
+	cmd.Dir = config.WorkDir
+	if config.Stdin != nil {
+		cmd.Stdin = config.Stdin
+	}
 	cmd.Env = slices.DeleteFunc(slices.Clone(config.Environ), func(entry string) bool {
 		return slices.ContainsFunc(withheld, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})

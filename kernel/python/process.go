@@ -51,7 +51,6 @@ type task struct {
 type process struct {
 	cmd     *exec.Cmd
 	sources *sources
-	environ []string
 	output  *rawOutput
 	// ended is closed, with cause set, when the process has gone.
 	ended chan struct{}
@@ -97,7 +96,7 @@ func start(config Config, sources *sources) (*process, error) {
 		return nil, fmt.Errorf("start Python: %w", errors.Join(err, toChild.Close(), fromChild.Close()))
 	}
 	p := &process{
-		cmd: cmd, sources: sources, environ: config.Environ, output: output, toChild: toChild,
+		cmd: cmd, sources: sources, output: output, toChild: toChild,
 		ended: make(chan struct{}), main: make(chan struct{}, 1), tasks: map[int64]*task{}, held: map[int64]*built{},
 	}
 	p.batches, p.cancel = context.WithCancel(context.Background())

@@ -8,7 +8,7 @@ package python
 
 import (
 	"context"
-	"io"
+	"os"
 	"regexp"
 	"sync"
 	"sync/atomic"
@@ -29,7 +29,7 @@ type Config struct {
 	// Environ is Tarn's environment. The interpreter gets it less the storage keys and Tarn's own variables.
 	Environ []string
 	// Stdin may be nil.
-	Stdin io.Reader
+	Stdin *os.File
 }
 
 // Host is the session that Python's calls reach. Its methods may be called from several goroutines.
@@ -38,14 +38,17 @@ type Host interface {
 	Context() define.Context
 	// Scope resolves names in a context.
 	Scope(at define.Context) (define.Scope, error)
-	// Execute runs a statement. A result without columns is no result.
-	Execute(ctx context.Context, statement syntax.Statement) (exec.Rows, error)
+	// Execute runs a statement in a context. A result without columns is no result.
+	Execute(ctx context.Context, statement syntax.Statement, at define.Context) (exec.Rows, error)
 	// TemporaryView gives the query of one of the session's temporary views, or nil.
 	TemporaryView(name string) syntax.Relation
 	// Register lets the session's SQL call a function.
 	Register(function *syntax.HostFunction)
 	// List gives the entries of a folder.
 	List(ctx context.Context, path string) ([]File, error)
+	// Secret gives a secret that the user may read, and SecretKeys the keys of those in a scope.
+	Secret(scope, key string) (string, error)
+	SecretKeys(scope string) ([]string, error)
 	// Display shows rows. The caller closes them.
 	Display(rows exec.Rows) error
 	// Print passes on what Python wrote to "stdout" or "stderr".
@@ -123,11 +126,11 @@ func (i *Interpreter) running() (*process, error) {
 }
 
 // Run runs cells by hand, in the variables that earlier ones left. A notebook's cell shows its last expression.
-// The status is what sys.exit was given, or zero.
-func (i *Interpreter) Run(ctx context.Context, script Script, args []string, host Host) (status int, err error) {
+// The status is what sys.exit was given, or nil when it was not called.
+func (i *Interpreter) Run(ctx context.Context, script Script, args []string, host Host) (status *int, err error) {
 	p, err := i.running()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	request := i.request(script)
 	request.Argv = append([]string{script.Path}, args...)

@@ -41,7 +41,7 @@ func (p *process) serveQuery(t *task, m message) (any, error) {
 	now := t.realm.Context()
 	c := &queryCall{realm: t.realm, at: p.sources.locate(sent.At)}
 	var err error
-	if c.size, err = p.decode(&sent, parseOptions(now), c); err != nil {
+	if c.size, err = p.decode(&sent, now.ParseOptions(), c); err != nil {
 		return nil, err
 	}
 	if c.scope, err = t.realm.Scope(now); err != nil {
@@ -54,7 +54,7 @@ func (p *process) serveQuery(t *task, m message) (any, error) {
 		rows, err := c.scope.Rows(ctx, c.Query)
 		return c.encode(rows, err)
 	case "explain":
-		return c.encode(t.realm.Execute(ctx, &syntax.Explain{Statement: &syntax.Query{Relation: c.Query}}))
+		return c.encode(t.realm.Execute(ctx, &syntax.Explain{Statement: &syntax.Query{Relation: c.Query}}, now))
 	case "display":
 		return nil, c.display(ctx)
 	case "bind":
@@ -148,7 +148,7 @@ func (c *queryCall) bind(ctx context.Context, query syntax.Relation) (*built, er
 
 // sql gives a query as it is. Any other statement runs now, and its rows are the relation.
 func (c *queryCall) sql(ctx context.Context) (*built, error) {
-	options := parseOptions(c.realm.Context())
+	options := c.realm.Context().ParseOptions()
 	options.Parameter = func(name string) (syntax.Expr, bool) { return c.Parameters[name], c.Parameters[name] != nil }
 	statement, err := syntax.ParseStatement(embedded(c.Text, c.at, options))
 	if err != nil {
@@ -161,7 +161,7 @@ func (c *queryCall) sql(ctx context.Context) (*built, error) {
 	if view, ok := statement.(*syntax.CreateView); !ok || view.Temporary {
 		statement, _ = withViews(statement, c.view)
 	}
-	rows, err := c.realm.Execute(ctx, statement)
+	rows, err := c.realm.Execute(ctx, statement, c.realm.Context())
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (r *sessionRealm) view(name string) *built {
 
 func (r *sessionRealm) addView(ctx context.Context, name syntax.Name, query *built, replace bool) error {
 	create := &syntax.CreateView{Name: syntax.ObjectName{Name: name}, Temporary: true, OrReplace: replace, Query: query.node.(syntax.Relation)}
-	rows, err := r.Execute(ctx, create)
+	rows, err := r.Execute(ctx, create, r.Context())
 	if err != nil {
 		return err
 	}
@@ -117,10 +117,10 @@ func (r *pipelineRealm) Register(function *syntax.HostFunction) {
 // answerChanging lists, in lower case, the settings that a flow is analysed under before its function is called.
 var answerChanging = []string{"spark.sql.ansi.enabled", "spark.sql.session.timezone", "spark.sql.legacy.timeparserpolicy"}
 
-func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement) (exec.Rows, error) {
+func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement, at define.Context) (exec.Rows, error) {
 	switch statement := statement.(type) {
 	case *syntax.Show, *syntax.Describe, *syntax.DescribeHistory, *syntax.Explain:
-		return r.Host.Execute(ctx, statement)
+		return r.Host.Execute(ctx, statement, at)
 	case *syntax.Tuning:
 		return exec.Static(nil), nil
 	case *syntax.CreateView:
@@ -151,40 +151,19 @@ func (r *pipelineRealm) configure(key string, change func(conf map[string]string
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	conf := map[string]string{}
-	maps.Copy(conf, r.context.Conf)
-	change(conf)
-	r.context.Conf = conf
+	r.context = r.context.With(nil)
+	change(r.context.Conf)
 	return nil
 }
 
-func (r *pipelineRealm) use(use *syntax.Use) error {
+func (r *pipelineRealm) use(use *syntax.Use) (err error) {
+	if r.flow != nil {
+		return tooLate("the catalog or schema")
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch name := use.Name.Name; {
-	case r.flow != nil:
-		return tooLate("the catalog or schema")
-	case len(name) == 1 && use.Kind == syntax.ObjectCatalog:
-		r.context.Catalog, r.context.Schema = name[0], "default"
-	case len(name) == 1:
-		r.context.Schema = name[0]
-	case len(name) == 2 && use.Kind == syntax.ObjectSchema:
-		r.context.Catalog, r.context.Schema = name[0], name[1]
-	default:
-		return diag.Errorf(use.Name.At, "REQUIRES_SINGLE_PART_NAMESPACE", "The name %s has too many parts.", name.Quoted())
-	}
-	return nil
-}
-
-// parseOptions fills `${key}` from a realm's configuration, as Spark does in SQL that Python passes.
-func parseOptions(at define.Context) syntax.Options {
-	return syntax.Options{
-		Lookup: func(key string) (string, bool) {
-			text, found := at.Conf[key]
-			return text, found
-		},
-		Keys: func() []string { return slices.Collect(maps.Keys(at.Conf)) },
-	}
+	r.context, err = r.context.Use(use)
+	return err
 }
 
 // withViews puts the present queries of Python's temporary views in the place of their names. So a DataFrame keeps

@@ -93,9 +93,13 @@ func (s *sources) add(path string, cells []*diag.Source) []cellRequest {
 		s.cells, s.cellNames = map[string][]*indexedSource{}, map[diag.Source]string{}
 	}
 	for file, known := range s.cells {
-		if file == path || len(known) > 0 && known[0].onDisk {
+		if len(known) > 0 && known[0].onDisk {
 			delete(s.cells, file)
 		}
+	}
+	if len(cells) > 0 {
+		// A file's cells may come one call after another. Those from here on are being replaced.
+		s.cells[path] = slices.DeleteFunc(s.cells[path], func(old *indexedSource) bool { return old.LineOffset >= cells[0].LineOffset })
 	}
 	requests := make([]cellRequest, len(cells))
 	for n, cell := range cells {
@@ -117,7 +121,7 @@ func (s *sources) add(path string, cells []*diag.Source) []cellRequest {
 func (s *sources) find(file string, line int) *indexedSource {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cells[file] == nil {
+	if len(s.cells[file]) == 0 {
 		text, err := os.ReadFile(file)
 		if err != nil || s.cells == nil {
 			return nil

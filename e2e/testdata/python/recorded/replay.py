@@ -81,7 +81,10 @@ def answer(program, names):
             return {"printed": printed.getvalue()} if printed.getvalue() else {"value": spell(value)}
         rows = [spell(row) for row in value.collect()]
         ordered = ".orderBy(" in program.replace("W.orderBy(", "") and ".over(" not in program or ".sort(" in program
-        return {"columns": [f"{name}: {kind}" for name, kind in value.dtypes], "rows": rows if ordered else sorted(rows)}
+        return {
+            "columns": [f"{name}: {kind}" for name, kind in value.dtypes],
+            "rows": rows if ordered else sorted(rows),
+        }
     except PySparkException as error:
         return {"error": (error.getCondition() or type(error).__name__).split(".")[0], "message": str(error)[:300]}
 

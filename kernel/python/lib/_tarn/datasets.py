@@ -26,7 +26,7 @@ _TABLE = [
 _RULE_KEYWORDS = ["expect_all", "expect_all_or_drop", "expect_all_or_fail"]
 
 
-def _declare(kind: str, name: str, options: dict[str, Any], rules: list[Node]) -> d.Record:
+def _declare(kind: str, name: Any, options: dict[str, Any], rules: list[Node]) -> d.Record:
     if options.get("row_filter"):
         unsupported("row filters")
     if options.get("partition_cols") and (options.get("cluster_by") or options.get("cluster_by_auto")):

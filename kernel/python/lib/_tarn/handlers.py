@@ -27,8 +27,8 @@ class Handlers:
         # What each run of a file declared, until the kernel forgets it.
         self._loads: dict[int, declarations.Declarations] = {}
 
-    def run(self, args: Args) -> int:
-        """Runs cells by hand or as a script, and returns the exit status that they asked for."""
+    def run(self, args: Args) -> int | None:
+        """Runs cells by hand or as a script, and returns the exit status that they asked for, if any."""
         cells.use_project(args["folders"])
         if args["path"]:
             self._session.__file__ = args["path"]
@@ -41,7 +41,7 @@ class Handlers:
                 print(stop.code, file=sys.stderr)
                 return 1
             return stop.code or 0
-        return 0
+        return None
 
     def declare(self, args: Args) -> None:
         """Runs the top level of one file or notebook. What it declared before any failure is kept."""

@@ -57,7 +57,8 @@ def value_type(value: Any) -> t.DataType:
 
 
 def _common(values: Iterable[Any]) -> t.DataType:
-    return functools.reduce(merge, map(value_type, values), t.NullType())
+    nothing: t.DataType = t.NullType()
+    return functools.reduce(merge, map(value_type, values), nothing)
 
 
 def row_type(row: Any, names: list[str]) -> t.StructType:

@@ -85,7 +85,7 @@ class Tag(Node):
 def held(handle: int) -> Node:
     """A relation that the kernel keeps for as long as the node lives."""
     node = Node("held", Handle=handle)
-    weakref.finalize(node, channel().released.append, handle).atexit = False
+    weakref.finalize(node, channel().released.append, handle)
     return node
 
 

@@ -80,7 +80,7 @@ class SecretMetadata(NamedTuple):
 
 
 class _Secrets(_Group):
-    """A secret is the variable TARN_SECRET_<SCOPE>__<KEY> of Tarn's own environment."""
+    """The kernel holds the secrets, and gives one only when it is asked for."""
 
     _prefix = "dbutils.secrets"
 

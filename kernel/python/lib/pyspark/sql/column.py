@@ -133,7 +133,7 @@ class Column:
         return Column(self._node.but(Expr=cast) if self._node.kind == "Named" else cast)
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
-        return (self >= lowerBound) & (self <= upperBound)
+        return Column(call("and", (self >= lowerBound)._node, (self <= upperBound)._node))
 
     def isin(self, *cols: Any) -> Column:
         if len(cols) == 1 and hasattr(type(cols[0]), "_plan"):

@@ -58,7 +58,7 @@ class DataFrame(Actions):
 
     def _column(self, name: str) -> Column:
         """The column that has exactly this name."""
-        return self[quote_name(name)]
+        return Column(Node("name", Text=quote_name(name), PlanID=self._plan.use()))
 
     def _positional(self, columns: list[Any]) -> list[Any]:
         """Replaces positions, which count from 1, with columns. A negative one sorts downwards."""

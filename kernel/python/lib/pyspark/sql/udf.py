@@ -27,10 +27,9 @@ class UserDefinedFunction:
             raise PySparkTypeError(f"A UDF needs a function, not {type(func).__name__}.", "NOT_CALLABLE")
         functools.update_wrapper(self, func, updated=())
         self.func = func
-        self.returnType = DataType.fromDDL(returnType) if isinstance(returnType, str) else returnType
-        if self.returnType is None:
-            self.returnType = StringType()
-        self._name = name or getattr(func, "__name__", type(func).__name__)
+        declared = StringType() if returnType is None else returnType
+        self.returnType = DataType.fromDDL(declared) if isinstance(declared, str) else declared
+        self._name = name or str(getattr(func, "__name__", type(func).__name__))
         self._id = next(_ids)
 
     def _host(self, name: str) -> dict[str, Any]:
