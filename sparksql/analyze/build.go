@@ -67,7 +67,7 @@ func (r *resolver) evaluate(node syntax.Node, resolved typed, condition string) 
 
 // format spells a constant as a cast to string does.
 func (r *resolver) format(literal *plan.Literal) string {
-	return value.Format(literal.Value, literal.T, r.settings.Location())
+	return value.Label(literal.Value, literal.T, r.settings.Location())
 }
 
 func (r *resolver) structOf(node syntax.Node, names []string, fields []plan.Expr) plan.Expr {

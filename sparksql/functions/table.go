@@ -65,7 +65,9 @@ func Call(settings plan.Settings, name string, args ...plan.Expr) (plan.Expr, er
 
 // Unknown returns the error for a name that is not in the table.
 func Unknown(at diag.Range, name string) error {
-	if family := refusedFamily(name); family != "" {
+	if family := refusedFamily(name); family == timeFamily {
+		return diag.Errorf(at, "UNSUPPORTED_TIME_TYPE", "`%s` needs the data type TIME, which is not supported.", name)
+	} else if family != "" {
 		return diag.Unsupported(at, "the function `%s`, or other %s", name, family)
 	}
 	return diag.Errorf(at, "UNRESOLVED_ROUTINE", "There is no function `%s`.", name).Suggest(name, Names())

@@ -11,6 +11,9 @@ func CanCast(legacy bool, from, to Type) bool {
 		return fitsVariant(to, true)
 	case to.Kind == KindVariant:
 		return fitsVariant(from, false)
+	case legacy && from.Kind == KindMap && to.Kind == KindMap && from.Key.Kind == KindString && !from.Key.Equal(*to.Key):
+		// A key that did not parse would be NULL.
+		return false
 	case from.IsNested() || to.IsNested():
 		return partwise(from, to, func(from, to Type) bool { return CanCast(legacy, from, to) })
 	case from.Kind == to.Kind, from.Kind == KindString, from.IsDatetime() && to.IsDatetime():

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -101,16 +100,10 @@ func withPoint(digits string) string {
 	return digits + ".0"
 }
 
-// SQL writes a constant as it stands in a default column name.
-func SQL(v Value, t types.Type, zone *time.Location) string {
-	switch v := v.(type) {
-	case nil:
-		return "NULL"
-	case []byte:
-		return fmt.Sprintf("X'%X'", v)
-	case Date, Timestamp, Interval:
-		return t.DDL() + " '" + Format(v, t, zone) + "'"
-	default:
-		return Format(v, t, zone)
+// Label writes a constant's value as it stands in a default column name, where a small decimal has an exponent.
+func Label(v Value, t types.Type, zone *time.Location) string {
+	if d, ok := v.(Decimal); ok {
+		return d.Scientific()
 	}
+	return Format(v, t, zone)
 }

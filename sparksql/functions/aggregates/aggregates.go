@@ -12,7 +12,9 @@ import (
 )
 
 // Entries lists the aggregate functions.
-func Entries() []fn.Entry { return ofKind(plan.AggregateCall, general, sums, statistics, percentiles) }
+func Entries() []fn.Entry {
+	return ofKind(plan.AggregateCall, general, sums, statistics, percentiles, summaries)
+}
 
 func ofKind(kind plan.CallKind, groups ...[]fn.Entry) []fn.Entry {
 	entries := slices.Concat(groups...)
@@ -154,7 +156,7 @@ func labelListAgg(c *fn.Call, args []string) string {
 	if len(c.OrderBy) == 0 {
 		return fn.Apply(c.Name, args...)
 	}
-	return fn.Apply(c.Name, args[:2]...) + " WITHIN GROUP (" + orderBy(c, args[2:]) + ")"
+	return fn.Apply("listagg", args[:2]...) + " WITHIN GROUP (" + orderBy(c, args[2:]) + ")"
 }
 
 func printListAgg(p *fn.Printing) string {

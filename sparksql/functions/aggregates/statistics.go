@@ -20,7 +20,7 @@ var statistics = []fn.Entry{
 	pairedAverage("regr_avgy", 0), pairedAverage("regr_avgx", 1),
 	paired("regr_sxx", "@regr_sxx($1, $2)"), paired("regr_syy", "@regr_syy($1, $2)"), paired("regr_sxy", "@regr_sxy($1, $2)"),
 	paired("regr_slope", whenSpread("@regr_slope($1, $2)")), paired("regr_intercept", whenSpread("@regr_intercept($1, $2)")),
-	paired("regr_r2", "CASE WHEN @regr_syy($1, $2) = 0 THEN NULL WHEN @regr_sxx($1, $2) = 0 THEN 1 ELSE @regr_r2($1, $2) END"),
+	paired("regr_r2", "@regr_r2($1, $2)"),
 }
 
 const pair = "y double, x double"

@@ -12,9 +12,9 @@ import (
 func Windows() []fn.Entry {
 	return ofKind(plan.WindowCall, []fn.Entry{
 		{Name: "row_number", Returns: "int", Nulls: fn.Never, SQL: "@row_number()"},
-		{Name: "rank", Returns: "int", Nulls: fn.Never, SQL: "@rank()", Label: fn.Named("RANK")},
-		{Name: "dense_rank", Returns: "int", Nulls: fn.Never, SQL: "@dense_rank()", Label: fn.Named("DENSE_RANK")},
-		{Name: "percent_rank", Returns: "double", Nulls: fn.Never, SQL: "@percent_rank()", Label: fn.Named("PERCENT_RANK")},
+		{Name: "rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "int", Nulls: fn.Never, SQL: "@rank()", Label: fn.Named("RANK")},
+		{Name: "dense_rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "int", Nulls: fn.Never, SQL: "@dense_rank()", Label: fn.Named("DENSE_RANK")},
+		{Name: "percent_rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "double", Nulls: fn.Never, SQL: "@percent_rank()", Label: fn.Named("PERCENT_RANK")},
 		{Name: "cume_dist", Returns: "double", Nulls: fn.Never, SQL: "@cume_dist()"},
 		{Name: "ntile", Takes: "buckets const int = 1", Returns: "int", Nulls: fn.Never, Resolve: positive(0), SQL: "@ntile($1)"},
 		{Name: "lag lead", Takes: "input any, offset const int = 1, default any = NULL", Returns: "$1", SkipsNulls: true,
@@ -31,6 +31,11 @@ func Windows() []fn.Entry {
 				return fn.Apply(c.Name, args...)
 			}},
 	})
+}
+
+func dropArguments(c *fn.Call) error {
+	c.Args = nil
+	return nil
 }
 
 func nullTreatment(p *fn.Printing) string {

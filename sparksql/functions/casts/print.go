@@ -6,6 +6,7 @@ import (
 
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -168,6 +169,8 @@ func (c cast) fromString() string {
 	switch to := c.to; {
 	case to.Kind == types.KindBinary:
 		return "encode($1)"
+	case to.Kind == types.KindCalendarInterval:
+		return c.out.CallGo(fn.GoFunc{Name: "interval", Args: []types.Type{c.from}, Result: to, Eval: parseInterval}, "", "$1")
 	case to.IsIntegral(), to.Kind == types.KindBoolean:
 		return c.when("CAST("+parsed+" AS VARCHAR) = $1", parsed)
 	case to.Kind == types.KindDate:
@@ -179,6 +182,15 @@ func (c cast) fromString() string {
 	default:
 		return c.inGo()
 	}
+}
+
+// parseInterval gives NULL for what is no interval, even in ANSI mode, as Spark does.
+func parseInterval(args []value.Value) (value.Value, error) {
+	text, _ := args[0].(string)
+	if interval, err := syntax.ParseInterval(text); err == nil {
+		return interval, nil
+	}
+	return nil, nil
 }
 
 func (c cast) nested(sql string) string {

@@ -53,7 +53,7 @@ func resolveCase(c *fn.Call) (err error) {
 		case i%2 == 1 || i == len(c.Args)-1:
 			results = append(results, i)
 			c.NotNull = c.NotNull && !c.Args[i].Nullable()
-		case kind == types.KindNull:
+		case kind == types.KindNull && c.Name != "when":
 			c.CastArg(i, types.Boolean)
 		case kind != types.KindBoolean:
 			return c.WrongType(i, "BOOLEAN")

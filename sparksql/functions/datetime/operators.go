@@ -68,7 +68,7 @@ func difference(c *fn.Call) *fn.Entry {
 		return &fn.Entry{Takes: "end " + operand + ", start " + operand, Returns: "daytime", Label: fn.Infix("-"), Print: func(p *fn.Printing) string {
 			return p.Expand("epoch_us(" + wall(p, "$1", 0) + ") - epoch_us(" + wall(p, "$2", 1) + ")")
 		}}
-	case b.Kind == types.KindDate || a.Kind == types.KindDate && (b.Kind == types.KindString || b.Kind == types.KindNull):
+	case b.Kind == types.KindDate || a.Kind == types.KindDate && (b.Kind == types.KindString && !c.Legacy || b.Kind == types.KindNull):
 		c.T = types.Interval(types.Day, types.Day)
 		return &fn.Entry{Takes: "end date, start date", SQL: "($1 - $2) * 86400000000", Label: fn.Infix("-")}
 	case a.Kind == types.KindDate:
@@ -115,10 +115,11 @@ func moved(c *fn.Call, sign int64) *fn.Entry {
 	case by.Kind == types.KindDayTime && c.Arg(0).Kind == types.KindDate:
 		entry.SQL = operator + " CAST($2 // 86400000000 AS INTEGER)"
 		entry.Label = func(_ *fn.Call, args []string) string {
+			count := fn.Apply("extractansiintervaldays", args[1])
 			if sign < 0 {
-				args[1] = "(- " + args[1] + ")"
+				count = "(- " + count + ")"
 			}
-			return fn.Apply("date_add", args[0], fn.Apply("extractansiintervaldays", args[1]))
+			return fn.Apply("date_add", args[0], count)
 		}
 	case by.Kind == types.KindDayTime:
 		entry.Print = inUTC(operator + " to_microseconds($2)")

@@ -21,8 +21,11 @@ func texts() []fn.Entry {
 		Resolve: checkPattern(calendar.Compile), Print: printFormat, Go: formatTimestamp,
 	}
 	toChar := format
-	toChar.Name, toChar.Takes, toChar.Label = "to_char to_varchar", "timestamp "+anyTimestamp+"|date, pattern string", fn.Named("date_format")
-	toChar.Resolve = func(c *fn.Call) error { return c.Become(&format) }
+	toChar.Name, toChar.Takes = "to_char to_varchar", "timestamp "+anyTimestamp+"|date, pattern string"
+	toChar.Resolve = func(c *fn.Call) error {
+		c.Name = format.Name
+		return c.Become(&format)
+	}
 	fromUnix := format
 	fromUnix.Name, fromUnix.Takes = "from_unixtime", "seconds bigint, pattern string = "+defaultPattern
 	unix := parser("unix_timestamp to_unix_timestamp", source+", pattern string = "+defaultPattern, "bigint")

@@ -155,6 +155,9 @@ func (c *Call) finish() (plan.Expr, error) {
 	if err := c.checkModifiers(); err != nil {
 		return nil, err
 	}
+	if entry.Kind == plan.AggregateCall && slices.ContainsFunc(c.Args, plan.IsVolatile) {
+		return nil, diag.Errorf(c.At, "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", "The argument of `%s` must not depend on chance. Compute it in a subquery.", c.Name)
+	}
 	c.Kind = entry.Kind
 	c.Volatile = entry.Volatile
 	c.NotNull = entry.Nulls == Never ||

@@ -2,9 +2,12 @@ package fn
 
 import (
 	"slices"
+	"strings"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/jsondoc"
 	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
 
@@ -50,6 +53,11 @@ func evaluate(settings plan.Settings, e plan.Expr) (value.Value, error) {
 	}
 	switch e := e.(type) {
 	case *plan.Cast:
+		if text, ok := args[0].(string); ok && e.T.IsDatetime() {
+			if at, special := specialTime(settings, text, e.T); special {
+				return Caster(settings, e.Mode).Cast(at, types.Timestamp, e.T)
+			}
+		}
 		return Caster(settings, e.Mode).Cast(args[0], e.Arg.Type(), e.T)
 	case *plan.Field:
 		if fields, ok := args[0].([]value.Value); ok {
@@ -61,6 +69,23 @@ func evaluate(settings plan.Settings, e plan.Expr) (value.Value, error) {
 		return e.Value, nil
 	}
 	return nil, nil
+}
+
+// specialTime reads the words that Spark takes for a date or a timestamp, but only in a constant.
+func specialTime(settings plan.Settings, word string, to types.Type) (value.Timestamp, bool) {
+	zone, now := settings.Location(), settings.Now.UnixMicro()
+	switch word = strings.ToLower(calendar.Trim(word)); word {
+	case "now":
+		return value.Timestamp(now), true
+	case "epoch":
+		if to.Kind == types.KindTimestamp {
+			return 0, true
+		}
+		return value.Timestamp(calendar.Instant(0, zone)), true
+	}
+	position := slices.Index([]string{"yesterday", "today", "tomorrow"}, word)
+	day := int64(calendar.DayOf(calendar.Wall(now, zone))) + int64(position) - 1
+	return value.Timestamp(calendar.Instant(day*calendar.Day, zone)), position >= 0
 }
 
 // Caster returns the Go form of a cast.

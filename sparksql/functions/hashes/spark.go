@@ -140,3 +140,6 @@ func murmur3(data []byte, seed int64) int64 {
 	h = (h ^ h>>13) * 0xc2b2ae35
 	return int64(int32(h ^ h>>16))
 }
+
+// XXHash64 is Spark's xxhash64 of one value.
+func XXHash64(v value.Value, t types.Type) int64 { return mixer(xxHash).value(v, t, 42) }

@@ -136,12 +136,8 @@ func resolveIn(c *fn.Call) error {
 	positions := make([]int, len(c.Args))
 	for i := range positions {
 		positions[i] = i
-		if first := c.Arg(0); first.Kind == types.KindStruct && len(c.Arg(i).Fields) == len(first.Fields) {
-			renamed := slices.Clone(c.Arg(i).Fields)
-			for j := range renamed {
-				renamed[j].Name = first.Fields[j].Name
-			}
-			c.CastArg(i, types.Struct(renamed...))
+		if first := c.Arg(0); first.IsNested() && unnamed(first).Equal(unnamed(c.Arg(i))) {
+			c.CastArg(i, first)
 		}
 	}
 	common, err := c.Unify(positions...)

@@ -24,9 +24,9 @@ func Entries() []fn.Entry {
 		fn.Setting("current_user user session_user", "string", func(c *fn.Call) value.Value { return c.Settings.User }),
 		fn.Setting("version", "string", func(*fn.Call) value.Value { return sparkVersion + " tarn" }),
 		{Name: "typeof", Takes: "expr any", Returns: "string", Nulls: fn.Never, Print: func(p *fn.Printing) string { return fn.Quote(p.Arg(0).String()) }},
-		{Name: "raise_error", Takes: "message string", Returns: "void", Volatile: true, SQL: fn.Raise("USER_RAISED_EXCEPTION", "{}", "$1"),
+		{Name: "raise_error", Takes: "message string", Returns: "void", SQL: fn.Raise("USER_RAISED_EXCEPTION", "{}", "$1"),
 			Label: func(c *fn.Call, args []string) string { return fn.Apply(c.Name, args[0], "NULL") }},
-		{Name: "assert_true", Takes: "condition boolean, message string?", Returns: "void", Volatile: true, Print: printAssert,
+		{Name: "assert_true", Takes: "condition boolean, message string?", Returns: "void", Print: printAssert,
 			Label: func(c *fn.Call, args []string) string {
 				return fn.Apply(c.Name, append(args, "'"+args[0]+"' is not true!")[:2]...)
 			}},

@@ -1,0 +1,163 @@
+package aggregates
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/functions/hashes"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+var summaries = []fn.Entry{
+	{Name: "approx_count_distinct", Takes: "expr any, relativeSD const double?", Returns: "bigint", Nulls: fn.Never,
+		Resolve: resolveRegisters, Print: printApproximateCount,
+		Label: func(c *fn.Call, args []string) string { return fn.Apply(c.Name, args[0]) }},
+	{Name: "histogram_numeric", Takes: "expr numeric, bins const int", Returns: "array<struct<x: $1, y: double>>",
+		Print: func(p *fn.Printing) string { return gathered(p, histogram) },
+		Resolve: func(c *fn.Call) error {
+			if bins, _ := c.Int(1); bins < 2 {
+				return c.Mismatch("VALUE_OUT_OF_RANGE", "there must be at least 2 bins")
+			}
+			return nil
+		}},
+	bitmap("bitmap_construct_agg", "position bigint", 0, setBit),
+	bitmap("bitmap_or_agg", "bitmap binary", 0, combineBits(func(a, b byte) byte { return a | b })),
+	bitmap("bitmap_and_agg", "bitmap binary", 0xff, combineBits(func(a, b byte) byte { return a & b })),
+}
+
+// resolveRegisters finds how many bits of a hash pick a register of Spark's HyperLogLog.
+func resolveRegisters(c *fn.Call) error {
+	deviation := 0.05
+	if v, _ := c.Constant(1); v != nil {
+		deviation = v.(float64)
+	}
+	bits := math.Ceil(2 * math.Log2(1.106/deviation))
+	if !(bits >= 4 && bits <= 32) {
+		return c.Mismatch("VALUE_OUT_OF_RANGE", "relativeSD must be above 0 and at most 0.39")
+	}
+	c.State = int(bits)
+	return nil
+}
+
+// mostHashed bounds the values of a group that Go sees.
+const mostHashed = 1 << 16
+
+// printApproximateCount gives Spark's own estimate while that is a count of empty registers. Past that Spark
+// corrects by measured tables, and the exact count stands in.
+func printApproximateCount(p *fn.Printing) string {
+	limit := min(2<<p.State.(int), mostHashed)
+	values := p.Expand(fmt.Sprintf("@min(DISTINCT $1, %d)", limit))
+	estimate := p.Helper("registers", countByRegisters, []types.Type{types.Array(p.Arg(0))}, types.Long, values)
+	count := p.Expand("@count(DISTINCT $1)")
+	return fmt.Sprintf("CASE WHEN %s BETWEEN 1 AND %d THEN %s ELSE %[1]s END", count, limit, estimate)
+}
+
+func countByRegisters(c *fn.Call, args []value.Value) (value.Value, error) {
+	bits, values := c.State.(int), args[0].([]value.Value)
+	used := map[uint64]bool{}
+	for _, v := range values {
+		used[uint64(hashes.XXHash64(v, c.Arg(0)))>>(64-bits)] = true
+	}
+	registers := float64(int64(1) << bits)
+	if len(used) == 1<<bits {
+		return int64(len(values)), nil
+	}
+	return int64(math.Round(registers * math.Log(registers/(registers-float64(len(used)))))), nil
+}
+
+type bin struct{ centre, height float64 }
+
+// histogram adds each value as a bin, and merges the two nearest bins whenever there are too many.
+func histogram(c *fn.Call, args []value.Value) (value.Value, error) {
+	var bins []bin
+	ties := javaRandom(31183 ^ javaMultiplier)
+	for _, v := range args[0].([]value.Value) {
+		x := value.Float(v)
+		at, found := slices.BinarySearchFunc(bins, x, func(b bin, x float64) int { return value.Compare(b.centre, x) })
+		if found {
+			bins[at].height++
+		} else if bins = slices.Insert(bins, at, bin{x, 1}); int64(len(bins)) > args[1].(int64) {
+			bins = mergeNearest(bins, &ties)
+		}
+	}
+	result := make([]value.Value, len(bins))
+	for i, b := range bins {
+		centre, err := value.Caster{Legacy: true}.Cast(b.centre, types.Double, c.Arg(0))
+		if err != nil {
+			return nil, err
+		}
+		result[i] = []value.Value{centre, b.height}
+	}
+	return result, nil
+}
+
+func mergeNearest(bins []bin, ties *javaRandom) []bin {
+	at, tied := 0, 1.0
+	for i := 1; i < len(bins)-1; i++ {
+		gap, least := bins[i+1].centre-bins[i].centre, bins[at+1].centre-bins[at].centre
+		if gap < least {
+			at, tied = i, 1
+		} else if gap == least {
+			if tied++; ties.next() <= 1/tied {
+				at = i
+			}
+		}
+	}
+	left, right := bins[at], bins[at+1]
+	height := left.height + right.height
+	bins[at] = bin{left.centre*(left.height/height) + right.centre/height*right.height, height}
+	return slices.Delete(bins, at+1, at+2)
+}
+
+// javaRandom is the linear congruential generator that Java specifies.
+type javaRandom uint64
+
+const javaMultiplier = 0x5DEECE66D
+
+func (r *javaRandom) bits(count int) uint64 {
+	*r = (*r*javaMultiplier + 11) & (1<<48 - 1)
+	return uint64(*r >> (48 - count))
+}
+
+func (r *javaRandom) next() float64 { return float64(r.bits(26)<<27+r.bits(27)) / (1 << 53) }
+
+const bitmapBytes = 4096
+
+func bitmap(name, takes string, start byte, add func(bitmap []byte, v value.Value) error) fn.Entry {
+	empty := func() []byte { return slices.Repeat([]byte{start}, bitmapBytes) }
+	eval := func(_ *fn.Call, args []value.Value) (value.Value, error) {
+		result := empty()
+		for _, v := range args[0].([]value.Value) {
+			if err := add(result, v); err != nil {
+				return nil, err
+			}
+		}
+		return result, nil
+	}
+	return fn.Entry{Name: name, Takes: takes, Returns: "binary", Nulls: fn.Never, Print: func(p *fn.Printing) string {
+		return fmt.Sprintf("coalesce(%s, unhex(repeat('%02x', %d)))", gathered(p, eval), start, bitmapBytes)
+	}}
+}
+
+func setBit(bitmap []byte, v value.Value) error {
+	position := v.(int64)
+	if position < 0 || position >= 8*bitmapBytes {
+		return fn.Fail("INVALID_BITMAP_POSITION", "A bitmap has no position %d.", position)
+	}
+	bitmap[position/8] |= 1 << (position % 8)
+	return nil
+}
+
+func combineBits(combine func(a, b byte) byte) func([]byte, value.Value) error {
+	return func(bitmap []byte, v value.Value) error {
+		other := make([]byte, len(bitmap))
+		copy(other, v.([]byte))
+		for i := range bitmap {
+			bitmap[i] = combine(bitmap[i], other[i])
+		}
+		return nil
+	}
+}
