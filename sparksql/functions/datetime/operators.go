@@ -122,7 +122,8 @@ func moved(c *fn.Call, sign int64) *fn.Entry {
 			return fn.Apply("date_add", args[0], count)
 		}
 	case by.Kind == types.KindDayTime:
-		entry.Print = inUTC(operator + " to_microseconds($2)")
+		// DuckDB takes an INTERVAL of 30 days and one of a month for the same expression, so only months use that type.
+		entry.Print = inUTC("make_timestamp(epoch_us($1) " + symbol(sign) + " $2)")
 	}
 	return entry
 }

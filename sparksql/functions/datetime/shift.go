@@ -134,11 +134,11 @@ func resolveUnit(c *fn.Call) error {
 
 func printTimestampAdd(p *fn.Printing) string {
 	step := p.State.(unit)
-	native := fmt.Sprintf("to_microseconds($2 * %d)", step.micros)
+	native := fmt.Sprintf("make_timestamp(epoch_us($3) + $2 * %d)", step.micros)
 	if step.months > 0 {
-		native = fmt.Sprintf("to_months(CAST($2 * %d AS INTEGER))", step.months)
+		native = fmt.Sprintf("$3 + to_months(CAST($2 * %d AS INTEGER))", step.months)
 	}
-	return inUTC("CASE WHEN $2 BETWEEN -100000 AND 100000 THEN $3 + " + native + " ELSE $go END")(p)
+	return inUTC("CASE WHEN $2 BETWEEN -100000 AND 100000 THEN " + native + " ELSE $go END")(p)
 }
 
 func timestampAdd(c *fn.Call, args []value.Value) (value.Value, error) {
