@@ -1,3 +1,5 @@
+import { useState } from "react";
+import type { Event } from "../api/contract";
 import { useApi } from "../api/queries";
 import { timeOfDay } from "../ui/format";
 import { Loaded } from "../ui/Status";
@@ -11,27 +13,46 @@ function indented(json: string): string {
   }
 }
 
+/** Definitions and steps on the way are most of a log, and are seldom what someone looks for. */
+function isNotable({ level, type, message }: Event): boolean {
+  return (
+    level !== "INFO" ||
+    (!type.endsWith("_definition") &&
+      !/ is (INITIALIZING|SETTING_UP_TABLES|QUEUED|STARTING|PLANNING|RUNNING)\b/.test(message))
+  );
+}
+
 /** An update's event log. While the update is live it is fetched again and again. */
 export function Events({ notebook, update, live }: { notebook: string; update: string; live: boolean }) {
+  const [everything, setEverything] = useState(false);
   const events = useApi("listEvents", { notebook, update }, { every: live ? 1500 : undefined });
   return (
     <Loaded query={events}>
       {(all) => (
-        <ol className="events" aria-label="Events">
-          {all.map(({ at, level, type, message, details }) => (
-            <li key={at + message} className={{ INFO: "", WARN: "warn", ERROR: "bad" }[level]}>
-              <details>
-                <summary>
-                  <time dateTime={at}>{timeOfDay(at)}</time>
-                  <span>{message || type}</span>
-                </summary>
-                <pre>
-                  {type} {indented(details)}
-                </pre>
-              </details>
-            </li>
-          ))}
-        </ol>
+        <>
+          <ol className="events" aria-label="Events">
+            {all
+              .filter((event) => everything || isNotable(event))
+              .map(({ at, level, type, message, details }) => (
+                <li key={at + message} className={{ INFO: "", WARN: "warn", ERROR: "bad" }[level]}>
+                  <details>
+                    <summary>
+                      <time dateTime={at}>{timeOfDay(at)}</time>
+                      <span>{message || type}</span>
+                    </summary>
+                    <pre>
+                      {type} {indented(details)}
+                    </pre>
+                  </details>
+                </li>
+              ))}
+          </ol>
+          {!everything && (
+            <button type="button" className="link events-more" onClick={() => setEverything(true)}>
+              Show all {all.length} events
+            </button>
+          )}
+        </>
       )}
     </Loaded>
   );

@@ -1,6 +1,8 @@
 import "@xyflow/react/dist/base.css";
 import {
   Background,
+  BaseEdge,
+  type EdgeProps,
   Handle,
   MarkerType,
   Panel,
@@ -12,13 +14,14 @@ import {
   type NodeProps,
 } from "@xyflow/react";
 import { FolderOpen, Maximize, Minus, Plus, Table2 } from "lucide-react";
-import { useEffect, useMemo, useRef, type RefObject } from "react";
+import { useEffect, useEffectEvent, useMemo, useRef } from "react";
 import type { Dataset, Outcome } from "../api/contract";
 import { IconButton } from "../ui/Button";
 import { count, duration, plural, sentence } from "../ui/format";
+import { useSize } from "../ui/hooks";
 import { Badge, StateBadge, toneOf } from "../ui/Status";
 import { isStored, KindIcon } from "./KindIcon";
-import { layOut } from "./layout";
+import { boxWidth, layOut, pathOf, type Box, type Point } from "./layout";
 import { edgeId, type Lineage } from "./lineage";
 
 type BoxData = {
@@ -40,11 +43,15 @@ interface GraphViewProps {
 
 const arrow = { type: MarkerType.ArrowClosed, width: 13, height: 13, color: "var(--muted)" };
 const nodeTypes = { box: BoxNode };
-const fit = { padding: "14px", maxZoom: 1 } as const;
+const edgeTypes = { routed: RoutedEdge };
+const margin = 12;
 
 export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: GraphViewProps) {
   const frame = useRef<HTMLDivElement>(null);
-  const { boxes, links } = useMemo(() => layOut(datasets), [datasets]);
+  const size = useSize(frame);
+  // A large graph cannot be read whole, so it is kept about as wide as it is tall.
+  const perRow = Math.max(2, Math.floor(size.width / (boxWidth + margin)), Math.round(Math.sqrt(datasets.length / 2)));
+  const { boxes, links } = useMemo(() => layOut(datasets, perRow), [datasets, perRow]);
   const nodes = boxes.map(({ dataset, ...box }): Node<BoxData> => ({
     ...box,
     type: "box",
@@ -61,10 +68,19 @@ export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: 
       traced: lineage && (lineage.columns.get(box.id) ?? []),
     },
   }));
-  const edges = links.map(([source, target]): Edge => {
+  const edges = links.map(({ from: source, to: target, route }): Edge => {
     const id = edgeId(source, target);
     const className = lineage && (lineage.edges.has(id) ? "traced" : "faded");
-    return { id, source, target, className, markerEnd: arrow, animated: outcomes.get(target)?.state === "RUNNING" };
+    return {
+      id,
+      source,
+      target,
+      className,
+      type: "routed",
+      data: { route },
+      markerEnd: arrow,
+      animated: outcomes.get(target)?.state === "RUNNING",
+    };
   });
   return (
     <div className="graph" ref={frame}>
@@ -73,8 +89,7 @@ export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: 
         nodes={nodes}
         edges={edges}
         nodeTypes={nodeTypes}
-        fitView
-        fitViewOptions={fit}
+        edgeTypes={edgeTypes}
         minZoom={0.1}
         nodesDraggable={false}
         nodesConnectable={false}
@@ -89,26 +104,40 @@ export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: 
         onPaneClick={() => onChoose()}
       >
         <Background gap={18} size={1.2} color="var(--line-strong)" />
-        <Zoom frame={frame} shape={boxes.map(({ position }) => `${position.x},${position.y}`).join()} />
+        <Zoom {...size} boxes={boxes} focus={selection.length === 1 && !lineage ? selection[0] : undefined} />
       </ReactFlow>
     </div>
   );
 }
 
-function Zoom({ frame, shape }: { frame: RefObject<HTMLElement | null>; shape: string }) {
-  const { fitView, zoomIn, zoomOut } = useReactFlow();
-  useEffect(() => {
-    const observer = new ResizeObserver(() => requestAnimationFrame(() => void fitView(fit)));
-    observer.observe(frame.current!);
-    return () => observer.disconnect();
-  }, [fitView, frame, shape]);
+/** Shows the whole graph. With a box to focus on, it fits the width alone and brings that box into view. */
+function viewportFor(boxes: Box[], width: number, height: number, focus?: string) {
+  const halfWidth = Math.max(...boxes.map(({ position }) => Math.max(-position.x, position.x + boxWidth)));
+  const bottom = Math.max(...boxes.map((box) => box.position.y + box.height));
+  const focused = boxes.find(({ id }) => id === focus);
+  const zoom = Math.min(1, (width / 2 - margin) / halfWidth, focused ? 1 : (height - 2 * margin) / bottom);
+  const slack = height - bottom * zoom;
+  const wanted = focused ? height / 2 - (focused.position.y + focused.height / 2) * zoom : 0;
+  return { zoom, x: width / 2, y: slack > margin ? slack / 2 : Math.max(slack - margin, Math.min(margin, wanted)) };
+}
+
+function Zoom({ boxes, width, height, focus }: { boxes: Box[]; width: number; height: number; focus?: string }) {
+  const { setViewport, zoomIn, zoomOut, viewportInitialized } = useReactFlow();
+  const fit = (on?: string) => void setViewport(viewportFor(boxes, width, height, on));
+  const refit = useEffectEvent(() => viewportInitialized && height > 0 && fit(focus));
+  const shape = boxes.map(({ position }) => `${position.x},${position.y}`).join();
+  useEffect(() => void refit(), [shape, width, height, focus, viewportInitialized]);
   return (
     <Panel position="bottom-left" className="card graph-zoom">
       <IconButton icon={Plus} label="Zoom in" onClick={() => void zoomIn()} />
       <IconButton icon={Minus} label="Zoom out" onClick={() => void zoomOut()} />
-      <IconButton icon={Maximize} label="Fit the graph" onClick={() => void fitView(fit)} />
+      <IconButton icon={Maximize} label="Fit the graph" onClick={() => fit()} />
     </Panel>
   );
+}
+
+function RoutedEdge({ data, markerEnd }: EdgeProps<Edge<{ route: Point[] }>>) {
+  return <BaseEdge path={pathOf(data?.route ?? [])} markerEnd={markerEnd} interactionWidth={0} />;
 }
 
 function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
@@ -142,7 +171,7 @@ function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
       ) : (
         <div className={`graph-source ${marks ?? ""}`} title={id}>
           <SourceIcon size={13} aria-hidden />
-          <span className="clip">{id.replace(/^\/Volumes\//, "")}</span>
+          <span className="clip">{id.split("/").filter(Boolean).slice(-2).join("/")}</span>
         </div>
       )}
       <Handle type="source" position={Position.Bottom} isConnectable={false} />

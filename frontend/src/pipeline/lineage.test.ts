@@ -37,9 +37,30 @@ test("lineage runs up and down, and leaves out siblings", () => {
   expect([...edges]).toEqual([edgeId("constructor", "silver"), edgeId("silver", "gold")]);
 });
 
-test("every dataset is laid out below what it reads, whatever its name", () => {
-  const { boxes, links } = layOut(datasets);
-  const top = (id: string) => boxes.find((box) => box.id === id)!.position.y;
-  expect(links).toHaveLength(3);
-  for (const [from, to] of links) expect(top(from)).toBeLessThan(top(to));
+test.each([1, 2, 5])("with %i in a row, edges run down and pass behind no box", (perRow) => {
+  const { boxes, links } = layOut(
+    [...datasets, dataset("late", "constructor", {}), dataset("apart", "/files", {})],
+    perRow,
+  );
+  expect(links).toHaveLength(5);
+  for (const { position } of boxes) {
+    expect(
+      boxes.filter((box) => box.position.y + box.height > position.y && box.position.y <= position.y).length,
+    ).toBeLessThanOrEqual(perRow);
+  }
+  for (const { route } of links) {
+    const heights = route.map(({ y }) => y);
+    expect(heights).toEqual(heights.toSorted((a, b) => a - b));
+    for (const { x, y } of route.slice(2, -2)) {
+      const covering = boxes.filter(
+        ({ position, width, height }) =>
+          x >= position.x && x <= position.x + width && y >= position.y && y <= position.y + height,
+      );
+      expect(covering).toEqual([]);
+    }
+  }
+});
+
+test("a cycle is drawn without the edge that closes it", () => {
+  expect(layOut([dataset("a", "b", {}), dataset("b", "a", {})], 2).links).toMatchObject([{ from: "a", to: "b" }]);
 });

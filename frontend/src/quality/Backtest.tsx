@@ -4,7 +4,7 @@ import type { BacktestPoint } from "../api/contract";
 import { Plot } from "../results/Plot";
 import { axisStyle, baseOption, tooltip, usePalette } from "../results/plotStyle";
 import { Field, Form, type FormValues } from "../ui/Form";
-import { compact, count, dateTime, percent, plural } from "../ui/format";
+import { count, dateTime, percent, plural } from "../ui/format";
 import { Snippet } from "../ui/Page";
 import { Note } from "../ui/Status";
 import { slotLabel } from "./timeline";
@@ -62,8 +62,15 @@ function Verdict({ condition, points }: Trial) {
         ...axisStyle(palette),
         splitLine: { show: false },
       },
-      yAxis: { type: "value", minInterval: 1, splitNumber: 3, ...axisStyle(palette, compact) },
-      series: [{ type: "bar", barMaxWidth: 26, data: points.map(({ failed }) => failed) }],
+      yAxis: { type: "value", splitNumber: 3, ...axisStyle(palette, (value) => `${value}%`) },
+      // Rates, because the oldest commit that is retained holds all the rows before it.
+      series: [
+        {
+          type: "bar",
+          barMaxWidth: 26,
+          data: points.map(({ failed, passed }) => (100 * failed) / (failed + passed || 1)),
+        },
+      ],
     }),
     [points, palette],
   );
@@ -76,7 +83,7 @@ function Verdict({ condition, points }: Trial) {
         It would have failed <strong>{count(failed)}</strong> of {plural(total, "row")} ({percent(failed, total)}), in{" "}
         {count(points.filter((point) => point.failed > 0).length)} of {plural(points.length, "commit")}.
       </Note>
-      {failed > 0 && <Plot label="Rows that would have failed, by commit" option={option} height={190} />}
+      {failed > 0 && <Plot label="Failure rate by commit" option={option} height={190} />}
       <Snippet text={`CONSTRAINT new_rule EXPECT (${condition})`} />
     </>
   );

@@ -129,6 +129,7 @@ function optionFor(spec: ChartSpec, { axis, series }: ChartData, palette: Palett
     ["sum", "count"].includes(spec.aggregate) &&
     spec.y.length < 2 &&
     axis === "category";
+  const across = axisStyle(palette, axis === "time" ? { day: "{MMM} {d}", month: "{MMM}" } : undefined);
   return {
     ...baseOption(palette),
     grid: { left: 16, right: 24, top: series.length > 1 ? 40 : 16, bottom: 10, outerBoundsMode: "same" },
@@ -148,11 +149,11 @@ function optionFor(spec: ChartSpec, { axis, series }: ChartData, palette: Palett
         value: value[1] === null ? "NULL" : count(value[1]),
       })),
     ]),
-    xAxis: { type: axis, scale: true, ...axisStyle(palette), splitLine: { show: false } },
+    xAxis: { type: axis, scale: true, ...across, splitLine: { show: false } },
     yAxis: {
       type: "value",
       scale: spec.kind === "scatter",
-      ...axisStyle(palette, (value) => (Math.abs(value) < 10_000 ? count(value) : compact(value))),
+      ...axisStyle(palette, (value) => (Math.abs(value) < 1e6 ? count(value) : compact(value))),
     },
     series: series.map(({ name, points }) => ({
       name,

@@ -39,7 +39,7 @@ export function baseOption(palette: Palette) {
   };
 }
 
-export function axisStyle(palette: Palette, formatter?: (value: number) => string) {
+export function axisStyle(palette: Palette, formatter?: ((value: number) => string) | Record<string, string>) {
   return {
     axisLine: { lineStyle: { color: palette.line } },
     axisTick: { show: false },
