@@ -110,7 +110,6 @@ func CastVariant(caster value.Caster, v value.Value, from, to types.Type) (value
 	if err != nil {
 		return nil, err
 	}
-	caster.Try = caster.Try || caster.Legacy
 	return node.Cast(caster, to)
 }
 

@@ -33,7 +33,7 @@ func (c Caster) Cast(v Value, from, to types.Type) (Value, error) {
 	}
 	c.Zone = cmp.Or(c.Zone, time.UTC)
 	cast, err := c.convert(v, from, to)
-	if err != nil && (c.Try || c.Legacy && !to.IsInterval() && !from.IsInterval()) {
+	if err != nil && (c.Try || c.Legacy && !to.IsInterval() && !from.IsInterval() && !from.Contains(types.KindVariant)) {
 		return nil, nil
 	}
 	return cast, err

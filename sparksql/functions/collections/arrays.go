@@ -30,7 +30,7 @@ func Arrays() []fn.Entry {
 		{Name: "array_append", Takes: element, Returns: "$1", Nulls: fn.Handles, Resolve: fitElement(1, tightest), SQL: "$1 || [$2]"},
 		{Name: "array_prepend", Takes: element, Returns: "$1", Nulls: fn.Handles, Resolve: fitElement(1, tightest), SQL: "[$2] || $1"},
 		{Name: "array_insert", Takes: "array array, pos int, element any", Returns: "$1", Nulls: fn.Handles,
-			Resolve: fitElement(2, types.WiderWithoutStrings), Go: insert},
+			Resolve: fitElement(2, tightest), Go: insert},
 		{Name: "array_compact", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_filter($1, lambda _e: _e IS NOT NULL)"},
 		{Name: "array_repeat", Takes: "element any, count int", Returns: "array<$1>", Nulls: fn.Handles,
 			SQL: "CASE WHEN $2 > " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE repeat([$1], $2) END"},

@@ -32,12 +32,8 @@ func Lambdas() []fn.Entry {
 
 // collection returns the type of an argument that comes before the lambda, which must be an array or a map.
 func collection(args []plan.Expr, i int, kind types.Kind) (types.Type, error) {
-	switch {
-	case i >= len(args) || args[i] == nil:
-	case args[i].Type().Kind == kind:
+	if i < len(args) && args[i] != nil && args[i].Type().Kind == kind {
 		return args[i].Type(), nil
-	case args[i].Type().Kind == types.KindNull:
-		return types.Type{Kind: kind, Key: &types.Null, Elem: &types.Null}, nil
 	}
 	wanted := map[types.Kind]string{types.KindArray: "an ARRAY", types.KindMap: "a MAP"}[kind]
 	return types.Map(types.Null, types.Null), fn.Fail("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "Argument %d must be %s.", i+1, wanted)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -52,8 +53,6 @@ func printSequence(p *fn.Printing) string {
 		" ELSE generate_series($1, $2, " + step + ") END")
 }
 
-const microsPerDay = int64(24 * time.Hour / time.Microsecond)
-
 func stepOf(c *fn.Call, args []value.Value) value.Interval {
 	switch {
 	case len(args) < 3 && value.Compare(args[0], args[1]) > 0:
@@ -63,7 +62,7 @@ func stepOf(c *fn.Call, args []value.Value) value.Interval {
 	case c.Arg(2).Kind == types.KindYearMonth:
 		return value.Interval{Months: int32(args[2].(int64))}
 	case c.Arg(2).Kind == types.KindDayTime:
-		return value.Interval{Days: int32(args[2].(int64) / microsPerDay), Micros: args[2].(int64) % microsPerDay}
+		return value.Interval{Days: int32(args[2].(int64) / calendar.Day), Micros: args[2].(int64) % calendar.Day}
 	default:
 		return args[2].(value.Interval)
 	}
@@ -71,7 +70,7 @@ func stepOf(c *fn.Call, args []value.Value) value.Interval {
 
 func microsOf(v value.Value) int64 {
 	if day, ok := v.(value.Date); ok {
-		return int64(day) * microsPerDay
+		return int64(day) * calendar.Day
 	}
 	return int64(v.(value.Timestamp))
 }
@@ -82,9 +81,9 @@ func timeSequence(c *fn.Call, args []value.Value) (value.Value, error) {
 	if c.T.Elem.Kind == types.KindTimestamp {
 		zone = c.Zone()
 	}
-	start, stop := time.UnixMicro(microsOf(args[0])).In(zone), microsOf(args[1])
-	direction := cmp.Compare((float64(step.Months)*28+float64(step.Days))*float64(microsPerDay)+float64(step.Micros), 0)
-	switch way := cmp.Compare(stop, start.UnixMicro()); {
+	start, stop := microsOf(args[0]), microsOf(args[1])
+	direction := cmp.Compare((float64(step.Months)*28+float64(step.Days))*float64(calendar.Day)+float64(step.Micros), 0)
+	switch way := cmp.Compare(stop, start); {
 	case dates && step.Months == 0 && step.Days == 0:
 		return nil, fn.Fail("INVALID_PARAMETER_VALUE.STEP", "The step of a sequence of dates must be at least a day.")
 	case way == 0:
@@ -94,12 +93,12 @@ func timeSequence(c *fn.Call, args []value.Value) (value.Value, error) {
 	}
 	var elements []value.Value
 	for i := range mostGoElements {
-		at := addDays(start, i*int(step.Months), i*int(step.Days)).UnixMicro() + int64(i)*step.Micros
+		at := advance(start, step, int64(i), zone)
 		switch {
 		case cmp.Compare(at, stop) == direction:
 			return elements, nil
 		case dates:
-			elements = append(elements, value.Date((at-(at%microsPerDay+microsPerDay)%microsPerDay)/microsPerDay))
+			elements = append(elements, value.Date(calendar.DayOf(at)))
 		default:
 			elements = append(elements, value.Timestamp(at))
 		}
@@ -107,11 +106,13 @@ func timeSequence(c *fn.Call, args []value.Value) (value.Value, error) {
 	return nil, tooManyForGo()
 }
 
-// addDays keeps the time on the wall. A day that the month lacks becomes its last.
-func addDays(t time.Time, months, days int) time.Time {
-	if months == 0 && days == 0 {
-		return t
+// advance takes a number of steps from an instant. Months and days are counted on the wall clock.
+func advance(start int64, step value.Interval, times int64, zone *time.Location) int64 {
+	if step.Months != 0 || step.Days != 0 {
+		wall := calendar.Wall(start, zone)
+		day, _ := calendar.AddMonths(calendar.DayOf(wall), times*int64(step.Months))
+		wall = (int64(day)+times*int64(step.Days))*calendar.Day + calendar.FloorMod(wall, calendar.Day)
+		start = calendar.InstantNear(wall, start, zone)
 	}
-	last := time.Date(t.Year(), t.Month()+time.Month(months)+1, 0, 0, 0, 0, 0, time.UTC)
-	return t.AddDate(0, months, min(t.Day(), last.Day())-t.Day()+days)
+	return start + times*step.Micros
 }

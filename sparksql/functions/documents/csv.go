@@ -124,7 +124,7 @@ func fromCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 			whole = whole && record[i] != nil
 		}
 	}
-	if !whole || len(texts) > 0 {
+	if args[0] != "" && (!whole || len(texts) > 0) {
 		return o.malformed(record, c.T, args[0].(string))
 	}
 	return record, nil
@@ -143,7 +143,10 @@ func toCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 		}
 		fields[i] = text
 	}
-	return strings.Join(fields, s.separator), nil
+	if line := strings.Join(fields, s.separator); line != "" {
+		return line, nil
+	}
+	return nil, nil
 }
 
 func (o *options) csvText(v value.Value, t types.Type) string {

@@ -28,7 +28,7 @@ func resolveSchema(c *fn.Call, position int) error {
 		c.T = types.Struct(fields...)
 	}
 	if err != nil {
-		return fn.Fail(diag.Condition(err), "The schema '%s' cannot be read. %s", text, diag.Problems(err)[0].Message)
+		return fn.Fail("PARSE_SYNTAX_ERROR", "The schema '%s' cannot be read. %s", text, diag.Problems(err)[0].Message)
 	}
 	c.T = nullable(c.T)
 	return nil

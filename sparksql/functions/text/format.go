@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
 
@@ -12,7 +13,7 @@ func formatEntries() []fn.Entry {
 	const parsed = "expr string, fmt const string"
 	return []fn.Entry{
 		{Name: "format_string printf", Takes: "strfmt string, obj any...", Returns: "string", Nulls: fn.Handles, Go: formatString},
-		{Name: "format_number", Takes: "expr1 numeric, expr2 int|string", Returns: "string", Go: formatNumber},
+		{Name: "format_number", Takes: "expr1 any, expr2 int|string", Returns: "string", Resolve: requireNumber, Go: formatNumber},
 		{Name: "to_number", Takes: parsed, Resolve: resolveToNumber, Go: toNumber},
 		{Name: "try_to_number", Takes: parsed, Resolve: resolveToNumber, Go: orNull(toNumber)},
 		{Name: "to_char to_varchar", Takes: "expr decimal|numeric, format const string", Returns: "string",
@@ -20,6 +21,13 @@ func formatEntries() []fn.Entry {
 		{Name: "to_char to_varchar", Takes: "expr binary, format const string", Returns: "string",
 			Label: labelBinaryToChar, Resolve: checkBinaryToChar, Go: binaryToChar},
 	}
+}
+
+func requireNumber(c *fn.Call) error {
+	if !c.Arg(0).IsNumeric() && c.Arg(0).Kind != types.KindNull {
+		return c.WrongType(0, "NUMERIC")
+	}
+	return nil
 }
 
 func checkBinaryToChar(c *fn.Call) error {
@@ -32,14 +40,16 @@ func checkBinaryToChar(c *fn.Call) error {
 }
 
 func labelBinaryToChar(c *fn.Call, args []string) string {
-	switch {
-	case c.State == "utf-8":
-		return fn.Apply("decode", args...)
-	case c.State == "base64" && c.Name == "to_char":
-		return fn.Apply("base64", args[0])
-	default:
-		return fn.Apply(c.Name, args[0])
+	name := c.State.(string)
+	if name == "utf-8" {
+		name = "decode"
+	} else {
+		args = args[:1]
 	}
+	if c.Name == "to_varchar" {
+		name = c.Name
+	}
+	return fn.Apply(name, args...)
 }
 
 func binaryToChar(c *fn.Call, args []value.Value) (value.Value, error) {

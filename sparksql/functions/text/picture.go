@@ -16,30 +16,30 @@ import (
 type picture struct {
 	// before and after are the signs around the number: S, MI, or after it also PR.
 	before, after string
-	// dollarFirst is set when $ precedes the leading sign.
-	dollar, dollarFirst, point bool
+	dollar, point bool
 	// whole and fraction are the groups of 0s and 9s on each side of the point.
 	whole, fraction []string
 }
 
 var (
 	pictureLetters = strings.NewReplacer("G", ",", "D", ".")
-	pictureSyntax  = regexp.MustCompile(`^(?:(S|MI)?(\$)?|(\$)(S|MI))([09]+(?:,[09]+)*)?(\.)?([09]*)(S|MI|PR)?$`)
+	pictureSyntax  = regexp.MustCompile(`^(S|MI)?(\$)?([09]+(?:,[09]+)*)?(\.)?([09]*)(S|MI|PR)?$`)
 )
 
 func resolvePicture(c *fn.Call) (*picture, error) {
 	format, ok := c.Text(1)
 	if !ok {
-		format = "9"
+		// The result is NULL, of the type decimal(10,0).
+		format = "9999999999"
 	}
 	parts := pictureSyntax.FindStringSubmatch(pictureLetters.Replace(strings.ToUpper(format)))
-	if parts == nil || parts[5]+parts[7] == "" || parts[8] != "" && parts[8] == parts[1]+parts[4] {
+	if parts == nil || parts[3]+parts[5] == "" || parts[6] != "" && parts[6] == parts[1] {
 		return nil, fn.Fail("INVALID_FORMAT.UNEXPECTED_TOKEN",
 			"The number format '%s' is not valid. It has the form [MI|S] [$] 9,990 [. 00] [PR|MI|S].", format)
 	}
 	p := &picture{
-		before: parts[1] + parts[4], after: parts[8], dollar: parts[2]+parts[3] != "", dollarFirst: parts[3] != "", point: parts[6] != "",
-		whole: strings.FieldsFunc(parts[5], func(char rune) bool { return char == ',' }), fraction: strings.Fields(parts[7]),
+		before: parts[1], after: parts[6], dollar: parts[2] != "", point: parts[4] != "",
+		whole: strings.FieldsFunc(parts[3], func(char rune) bool { return char == ',' }), fraction: strings.Fields(parts[5]),
 	}
 	c.State = p
 	return p, nil
@@ -106,9 +106,8 @@ func (n *numberText) digits(groups []string, exactZeros bool) (string, bool) {
 func toNumber(c *fn.Call, args []value.Value) (value.Value, error) {
 	p, n := c.State.(*picture), &numberText{rest: args[0].(string)}
 	opened := p.after == "PR" && n.accept("<")
-	dollar := p.dollarFirst && n.accept("$")
 	n.sign(p.before)
-	dollar = dollar || p.dollar && n.accept("$")
+	dollar := p.dollar && n.accept("$")
 	whole, wholeFits := n.digits(p.whole, true)
 	fraction, fractionFits := "", true
 	if p.point && n.accept(".") {
@@ -197,11 +196,8 @@ func toChar(c *fn.Call, args []value.Value) (value.Value, error) {
 	if negative && p.after == "PR" {
 		line = append(line, '<')
 	}
-	if p.dollarFirst {
-		line = append(line, '$')
-	}
 	line.sign(p.before, negative)
-	if p.dollar && !p.dollarFirst {
+	if p.dollar {
 		line = append(line, '$')
 	}
 	line.whole(p.whole, strings.Repeat(" ", width-len(whole))+whole)
