@@ -127,6 +127,14 @@ func (r *resolver) builtinCall(node *syntax.Call, s site) typed {
 	}
 	draft := plan.Call{Name: name, At: node.At, Distinct: node.Distinct, IgnoreNulls: node.Nulls == syntax.IgnoreNulls}
 	args, names := r.arguments(node, name, s)
+	for i, arg := range args {
+		// arrays_zip names its fields for its arguments, and an alias may have renamed the column.
+		if column, ok := arg.expr.(*plan.Column); ok && name == "arrays_zip" && arg.name != "" {
+			renamed := *column
+			renamed.Name = arg.name
+			args[i].expr = &renamed
+		}
+	}
 	var modifiers []typed
 	if node.Filter != nil {
 		filter := r.expr(node.Filter, s)

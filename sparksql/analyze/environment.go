@@ -86,7 +86,7 @@ func (r *resolver) lookup(node *syntax.Column, s site, layers []scope) (typed, b
 				node.Name.Quoted(), strings.Join(options, ", "))
 		}
 		text := node.Name[parts-1]
-		if i < len(s.params) {
+		if i < len(s.params) && slices.Contains(s.params[i].columns(), found[0].column) {
 			text = lambdaVariable
 		}
 		return r.reference(node, found[0], parts, text), true

@@ -85,11 +85,13 @@ func (r *resolver) index(node *syntax.Index, s site) typed {
 func (r *resolver) jsonPath(node *syntax.JSONPath, s site) typed {
 	parent := r.expr(node.Expr, s)
 	result := r.bind(node, plan.Call{Name: "json_path", At: node.At}, []typed{parent, r.literal(text(documents.Path(node.Steps)).(*plan.Literal))})
-	result.name = parent.name
 	for _, step := range node.Steps {
 		if step.Kind == syntax.StepField || step.Kind == syntax.StepExactField {
 			result.name = step.Field
 		}
+	}
+	if result.name != "" {
+		result.text += " AS " + result.name
 	}
 	return result
 }

@@ -116,7 +116,7 @@ func toNumber(c *fn.Call, args []value.Value) (value.Value, error) {
 	closed := p.after == "PR" && strings.HasPrefix(n.rest, ">")
 	n.sign(p.after)
 	number, ok := value.ParseDecimal(whole + "." + fraction)
-	if !ok || !wholeFits || !fractionFits || dollar != p.dollar || opened != closed || strings.TrimSpace(n.rest) != "" {
+	if !ok || !wholeFits || !fractionFits || dollar != p.dollar || opened != closed || n.rest != "" {
 		return nil, fn.Fail("INVALID_FORMAT.MISMATCH_INPUT",
 			"'%s' does not match the format '%s'. Use `try_to_number` to get NULL instead.", args[0], args[1])
 	}
