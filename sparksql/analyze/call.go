@@ -125,6 +125,9 @@ func (r *resolver) builtinCall(node *syntax.Call, s site) typed {
 	if functions.Lookup(name) == nil {
 		fail(functions.Unknown(node.At, fold(node.Name.String())))
 	}
+	if compared, ok := r.compareIgnoringCase(node, name, s); ok {
+		return compared
+	}
 	draft := plan.Call{Name: name, At: node.At, Distinct: node.Distinct, IgnoreNulls: node.Nulls == syntax.IgnoreNulls}
 	args, names := r.arguments(node, name, s)
 	for i, arg := range args {

@@ -10,11 +10,11 @@ const arrayField = "array_field"
 
 func accessEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "subscript", Internal: true, Takes: "array array, index integral|int", Resolve: resolveElement, Label: labelSubscript,
+		{Name: "subscript", Internal: true, Takes: "array array, index exact integral|int", Resolve: resolveElement, Label: labelSubscript,
 			Print: func(p *fn.Printing) string { return printFromZero(p, !p.Legacy) }},
 		{Name: "get", Takes: "array array, index integral|int", Resolve: resolveElement,
 			Print: func(p *fn.Printing) string { return printFromZero(p, false) }},
-		{Name: "element_at try_element_at", Takes: "collection array|map, index any", Resolve: resolveElementAt, Print: printElementAt},
+		{Name: "element_at try_element_at", Takes: "collection exact array|map, index any", Resolve: resolveElementAt, Print: printElementAt},
 		{Name: arrayField, Internal: true, Takes: "array array, position const int", Nulls: fn.Total, Resolve: resolveArrayField,
 			Label: func(c *fn.Call, args []string) string { return args[0] + "." + c.State.(string) },
 			Print: func(p *fn.Printing) string {

@@ -17,7 +17,7 @@ const mostElements = 100_000_000
 
 // Arrays lists the functions of arrays.
 func Arrays() []fn.Entry {
-	const element = "array array, element any"
+	const element = "array exact array, element any"
 	return slices.Concat([]fn.Entry{
 		{Name: "array", Takes: "expr T...", Returns: "array<T>", Nulls: fn.Never, SQL: "[$*]", Go: gather},
 		{Name: "size cardinality", Takes: "expr array|map", Returns: "int", Nulls: fn.Handles, Print: printSize},
@@ -32,15 +32,15 @@ func Arrays() []fn.Entry {
 		{Name: "array_insert", Takes: "array array, pos int, element any", Returns: "$1", Nulls: fn.Handles,
 			Resolve: fitElement(2, tightest), Go: insert},
 		{Name: "array_compact", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_filter($1, lambda _e: _e IS NOT NULL)"},
-		{Name: "array_repeat", Takes: "element any, count int", Returns: "array<$1>", Nulls: fn.Handles,
+		{Name: "array_repeat", Takes: "element any, count exact int", Returns: "array<$1>", Nulls: fn.Handles,
 			SQL: "CASE WHEN $2 > " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE repeat([$1], $2) END"},
 		{Name: "array_join", Takes: "array array<string>, delimiter string, nullReplacement string?", Returns: "string",
 			Nulls: fn.Total, Go: join},
 		{Name: "array_min array_max", Takes: "array array", Resolve: resolveExtreme, Print: printExtreme, Go: extreme},
-		{Name: "sort_array", Takes: "array array, ascendingOrder boolean = true", Returns: "$1", Nulls: fn.Total,
+		{Name: "sort_array", Takes: "array array, ascendingOrder const exact boolean = true", Returns: "$1", Nulls: fn.Total,
 			Resolve: requireOrder, Print: printSort, Go: sortArray},
 		{Name: "reverse", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_reverse($1)"},
-		{Name: "shuffle", Takes: "array array", Returns: "$1", Nulls: fn.Total, Volatile: true, Go: shuffle},
+		{Name: "shuffle", Takes: "array array, seed any?", Returns: "$1", Nulls: fn.Total, Volatile: true, Resolve: fn.RefuseSeed, Go: shuffle},
 		{Name: "slice", Takes: "x array, start int, length int", Returns: "$1", Nulls: fn.Total, Go: slice},
 		{Name: "flatten", Takes: "arrayOfArrays array", Resolve: resolveFlatten,
 			SQL: "CASE WHEN NOT " + hasNull("$1") + " THEN flatten($1) END"},

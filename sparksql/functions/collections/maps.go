@@ -32,7 +32,7 @@ func Maps() []fn.Entry {
 				return p.Expand("CASE WHEN NOT " + hasNull("$1") + " THEN " + build(p, "$1") + " END")
 			}},
 		{Name: "map_concat", Takes: "map any...", Nulls: fn.Total, Resolve: resolveMapConcat, Print: printMapConcat},
-		{Name: "str_to_map", Takes: "text string, pairDelim string = ',', keyValueDelim string = ':'", Returns: "map<string,string>",
+		{Name: "str_to_map", Takes: "text exact string, pairDelim string = ',', keyValueDelim string = ':'", Returns: "map<string,string>",
 			Nulls: fn.Total, Print: func(p *fn.Printing) string {
 				texts := []types.Type{types.String, types.String, types.String}
 				return build(p, p.Helper("split", splitPairs, texts, entriesType(p.T), p.All()...))

@@ -17,7 +17,7 @@ func structEntries() []fn.Entry {
 		// The analyzer works out the names of struct's fields, and passes them as named_struct takes them.
 		{Name: "struct", Takes: pairs, Nulls: fn.Never, Resolve: resolveStruct, Print: printStruct, Go: foldStruct,
 			Label: func(_ *fn.Call, args []string) string { return fn.Apply("struct", everyOther(args)...) }},
-		{Name: "stack", Kind: plan.GeneratorCall, Takes: "n const integral, expr any, more any...", Nulls: fn.Never,
+		{Name: "stack", Kind: plan.GeneratorCall, Takes: "n const exact int, expr any, more any...", Nulls: fn.Never,
 			Resolve: resolveStack, Print: printStack},
 	}
 }

@@ -14,7 +14,7 @@ const csvOptions = "sep delimiter quote escape nullValue ignoreLeadingWhiteSpace
 
 func csvEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "from_csv", Takes: "csvStr string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveFromCSV, Go: fromCSV},
+		{Name: "from_csv", Takes: "csvStr exact string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveFromCSV, Go: fromCSV},
 		{Name: "to_csv", Takes: "expr struct" + optionsParam, Returns: "string", Label: labelFirst(1), Resolve: resolveToCSV, Go: toCSV},
 		{Name: "schema_of_csv", Takes: "csv const string" + optionsParam, Returns: "string", Label: labelFirst(1),
 			Resolve: resolveSample(csvOptions), Go: schemaOfCSV},

@@ -19,7 +19,7 @@ const jsonOptions = "allowSingleQuotes allowUnquotedFieldNames allowComments all
 
 func jsonEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "from_json", Takes: "jsonStr string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveFromJSON, Go: fromJSON},
+		{Name: "from_json", Takes: "jsonStr exact string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveFromJSON, Go: fromJSON},
 		{Name: "to_json", Takes: "expr any" + optionsParam, Returns: "string", Label: labelFirst(1), Resolve: resolveToJSON, Go: toJSON},
 		{Name: "schema_of_json", Takes: "json const string" + optionsParam, Returns: "string", Label: labelFirst(1),
 			Resolve: resolveSample(jsonOptions), Go: schemaOfJSON},

@@ -16,16 +16,16 @@ import (
 
 func pathEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "get_json_object", Takes: "json_txt string, path string", Returns: "string", Go: getJSONObject},
-		{Name: "json_path", Internal: true, Takes: "json string, path const string", Returns: "string",
+		{Name: "get_json_object", Takes: "json_txt exact string, path string", Returns: "string", Go: getJSONObject},
+		{Name: "json_path", Internal: true, Takes: "json exact string, path const string", Returns: "string",
 			Resolve: resolveColonPath, Label: labelColonPath, Go: colonPathInText},
 		{Name: "json_path", Internal: true, Takes: "json variant, path const string", Returns: "variant",
 			Resolve: resolveColonPath, Label: labelColonPath, Go: colonPathInVariant},
 		{Name: "json_tuple", Kind: plan.GeneratorCall, Takes: "jsonStr any, p1 any, more any...", Nulls: fn.Never,
 			Resolve: resolveTuple, Go: jsonTuple},
-		{Name: "json_array_length", Takes: "jsonArray string", Returns: "int",
+		{Name: "json_array_length", Takes: "jsonArray exact string", Returns: "int",
 			Go: ofKind(jsondoc.Array, func(items []jsondoc.Node) value.Value { return int64(len(items)) })},
-		{Name: "json_object_keys", Takes: "json_object string", Returns: "array<string>", Go: ofKind(jsondoc.Object, keysOf)},
+		{Name: "json_object_keys", Takes: "json_object exact string", Returns: "array<string>", Go: ofKind(jsondoc.Object, keysOf)},
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func variantEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "parse_json try_parse_json", Takes: "jsonStr string", Returns: "variant", Go: parseJSON},
+		{Name: "parse_json try_parse_json", Takes: "jsonStr exact string", Returns: "variant", Go: parseJSON},
 		{Name: "variant_get try_variant_get", Takes: "v variant, path string, type const string?", Label: labelFirst(2),
 			Resolve: resolveVariantGet, Go: variantGet},
 		{Name: "is_variant_null", Takes: "expr variant", Returns: "boolean", Nulls: fn.Never, SQL: "coalesce($1 = 'null', false)"},

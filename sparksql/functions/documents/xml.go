@@ -16,7 +16,7 @@ const xmlOptions = "rowTag attributePrefix valueTag excludeAttribute nullValue i
 
 func xmlEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "from_xml", Takes: "xmlStr string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveRecord(xmlOptions), Go: fromXML},
+		{Name: "from_xml", Takes: "xmlStr exact string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveRecord(xmlOptions), Go: fromXML},
 		{Name: "to_xml", Takes: "expr struct" + optionsParam, Returns: "string", Label: labelFirst(1), Go: toXML,
 			Resolve: func(c *fn.Call) error {
 				_, err := resolveOptions(c, 1, xmlOptions)

@@ -19,7 +19,7 @@ func xpathEntries() []fn.Entry {
 		{"xpath", "array<string>"}, {"xpath_string", "string"}, {"xpath_boolean", "boolean"}, {"xpath_short", "smallint"},
 		{"xpath_int", "int"}, {"xpath_long", "bigint"}, {"xpath_float", "float"}, {"xpath_double xpath_number", "double"},
 	} {
-		entries = append(entries, fn.Entry{Name: each[0], Takes: "xml string, xpath const string", Returns: each[1], Go: evaluateXPath})
+		entries = append(entries, fn.Entry{Name: each[0], Takes: "xml exact string, xpath const string", Returns: each[1], Go: evaluateXPath})
 	}
 	return entries
 }

@@ -67,6 +67,9 @@ func (c *Call) Int(i int) (int64, bool) {
 
 // CastArg casts an argument, or the body of a lambda, to a type.
 func (c *Call) CastArg(i int, to types.Type) {
+	if c.Arg(i).Equal(to) {
+		return
+	}
 	if lambda, ok := c.Args[i].(*plan.Lambda); ok {
 		c.Args[i] = &plan.Lambda{Params: lambda.Params, Body: Coerce(c.Settings, lambda.Body, to)}
 		return
@@ -111,6 +114,14 @@ func (c *Call) WrongType(i int, wanted string) error {
 // WrongCount says that the call has the wrong number of arguments.
 func (c *Call) WrongCount(wanted string) error {
 	return diag.Errorf(c.At, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`%s` takes %s arguments, but was given %d.", c.Name, wanted, len(c.Args))
+}
+
+// RefuseSeed is the Resolve of a random function whose second parameter is a seed that Tarn cannot follow.
+func RefuseSeed(c *Call) error {
+	if len(c.Args) > 1 {
+		return diag.Unsupported(c.At, "a seed for `%s`", c.Name)
+	}
+	return nil
 }
 
 // Fail makes an error with Spark's condition, for Go and Resolve to return.

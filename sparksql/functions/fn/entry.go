@@ -30,6 +30,7 @@ type Entry struct {
 	//
 	// After the type, `?` makes it optional, `...` repeats it zero or more times, and `= 0` or `= ' '` gives a default,
 	// which shows in the column name as Spark's do. `const` before the type demands a constant, and folds it.
+	// `exact`, after that, refuses an argument that would need a cast, but for a NULL where one type is named.
 	Takes string
 	// Returns is a Spark type, in which $1 is the first argument's type, as in array<$1>, and T the common type.
 	Returns string

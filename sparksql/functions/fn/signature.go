@@ -12,10 +12,10 @@ import (
 
 // param is one parameter of Entry.Takes.
 type param struct {
-	name                         string
-	choices                      []string
-	constant, optional, repeated bool
-	fallback                     *plan.Literal
+	name                                string
+	choices                             []string
+	constant, exact, optional, repeated bool
+	fallback                            *plan.Literal
 }
 
 func parseParams(takes string) []param {
@@ -28,6 +28,7 @@ func parseParams(takes string) []param {
 		}
 		p.name, text, _ = strings.Cut(text, " ")
 		text, p.constant = strings.CutPrefix(text, "const ")
+		text, p.exact = strings.CutPrefix(text, "exact ")
 		text, p.repeated = strings.CutSuffix(text, "...")
 		text, p.optional = strings.CutSuffix(text, "?")
 		p.optional = p.optional || p.repeated || hasDefault
@@ -156,6 +157,7 @@ func (p param) fit(t types.Type) (types.Type, bool) {
 	for _, choice := range p.choices {
 		class, isClass := classes[choice]
 		switch {
+		case p.exact && (isClass || t.Kind != types.KindNull):
 		case !isClass:
 			if to := parseType(choice, nil); types.CanPass(t, to) {
 				return to, true

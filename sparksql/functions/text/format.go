@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"tarn/sparksql/functions/fn"
-	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
 
@@ -13,7 +12,7 @@ func formatEntries() []fn.Entry {
 	const parsed = "expr string, fmt const string"
 	return []fn.Entry{
 		{Name: "format_string printf", Takes: "strfmt string, obj any...", Returns: "string", Nulls: fn.Handles, Go: formatString},
-		{Name: "format_number", Takes: "expr1 any, expr2 int|string", Returns: "string", Resolve: requireNumber, Go: formatNumber},
+		{Name: "format_number", Takes: "expr1 exact numeric|double, expr2 exact int|string", Returns: "string", Go: formatNumber},
 		{Name: "to_number", Takes: parsed, Resolve: resolveToNumber, Go: toNumber},
 		{Name: "try_to_number", Takes: parsed, Resolve: resolveToNumber, Go: orNull(toNumber)},
 		{Name: "to_char to_varchar", Takes: "expr decimal|numeric, format const string", Returns: "string",
@@ -21,13 +20,6 @@ func formatEntries() []fn.Entry {
 		{Name: "to_char to_varchar", Takes: "expr binary, format const string", Returns: "string",
 			Label: labelBinaryToChar, Resolve: checkBinaryToChar, Go: binaryToChar},
 	}
-}
-
-func requireNumber(c *fn.Call) error {
-	if !c.Arg(0).IsNumeric() && c.Arg(0).Kind != types.KindNull {
-		return c.WrongType(0, "NUMERIC")
-	}
-	return nil
 }
 
 func checkBinaryToChar(c *fn.Call) error {

@@ -11,7 +11,7 @@ import (
 )
 
 func urlEntries() []fn.Entry {
-	const parts = "url string, partToExtract string, key string?"
+	const parts = "url exact string, partToExtract string, key string?"
 	return []fn.Entry{
 		{Name: "url_encode", Takes: "str string", Returns: "string", Nulls: fn.Total,
 			Go: unary(func(s string) string { return javaEscapes.Replace(url.QueryEscape(s)) })},
