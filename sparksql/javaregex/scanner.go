@@ -7,7 +7,7 @@ import (
 )
 
 // maxDepth is how deep groups and classes may nest.
-const maxDepth = 200
+const maxDepth = 100
 
 // syntaxError ends a parse by panic; translate recovers it.
 type syntaxError struct{ error }

@@ -188,6 +188,9 @@ func (p *parser) escape() piece {
 	case 'Z':
 		return p.beforeLastLineEnd()
 	case 'b':
+		if p.sees("{g}") {
+			p.fail(`Tarn does not support \b{g}`)
+		}
 		return p.assertion(`(?:(?<=`+wordChar+`)(?!`+wordChar+`)|(?<!`+wordChar+`)(?=`+wordChar+`))`, `\b`)
 	case 'B':
 		return p.assertion(`(?:(?<=`+wordChar+`)(?=`+wordChar+`)|(?<!`+wordChar+`)(?!`+wordChar+`))`, `\B`)

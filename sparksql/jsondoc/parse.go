@@ -115,9 +115,12 @@ func (p *parser) value(depth int) (Node, bool) {
 }
 
 func (p *parser) container(kind Kind, closing byte, depth int) (Node, bool) {
+	if depth == MaxDepth {
+		return Node{}, false
+	}
 	first := len(p.open)
 	for !p.accept(closing) {
-		if depth == MaxDepth || len(p.open) > first && !p.accept(',') {
+		if len(p.open) > first && !p.accept(',') {
 			return Node{}, false
 		}
 		key, ok := "", true

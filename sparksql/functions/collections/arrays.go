@@ -33,7 +33,7 @@ func Arrays() []fn.Entry {
 			Resolve: fitElement(2, tightest), Go: insert},
 		{Name: "array_compact", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_filter($1, lambda _e: _e IS NOT NULL)"},
 		{Name: "array_repeat", Takes: "element any, count exact int", Returns: "array<$1>", Nulls: fn.Handles,
-			SQL: "CASE WHEN $2 > " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE repeat([$1], $2) END"},
+			SQL: "repeat([$1], CASE WHEN $2 > " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE $2 END)"},
 		{Name: "array_join", Takes: "array array<string>, delimiter string, nullReplacement string?", Returns: "string",
 			Nulls: fn.Total, Go: join},
 		{Name: "array_min array_max", Takes: "array array", Resolve: resolveExtreme, Print: printExtreme, Go: extreme},
@@ -48,6 +48,7 @@ func Arrays() []fn.Entry {
 	}, accessEntries(), setEntries(), sequenceEntries())
 }
 
+// tooMany is raised within an argument, because DuckDB folds a constant branch of CASE even when it is not taken.
 var tooMany = fn.Raise("COLLECTION_SIZE_LIMIT_EXCEEDED.FUNCTION", "An array may have at most "+strconv.Itoa(mostElements)+" elements.")
 
 func hasNull(list string) string { return "(list_position(" + list + ", NULL) IS NOT NULL)" }

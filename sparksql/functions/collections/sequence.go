@@ -47,10 +47,9 @@ func printSequence(p *fn.Printing) string {
 		step = "$3"
 	}
 	span := "(CAST($2 AS HUGEINT) - $1)"
-	return p.Expand("CASE WHEN $1 = $2 AND " + step + " IS NOT NULL THEN [$1]" +
+	return p.Expand("generate_series($1, $2, CASE WHEN $1 = $2 AND " + step + " IS NOT NULL THEN 1" +
 		" WHEN sign(" + span + ") <> sign(" + step + ") THEN " + fn.Raise("INVALID_PARAMETER_VALUE.STEP", wrongWay) +
-		" WHEN " + span + " // " + step + " >= " + strconv.Itoa(mostElements) + " THEN " + tooMany +
-		" ELSE generate_series($1, $2, " + step + ") END")
+		" WHEN " + span + " // " + step + " >= " + strconv.Itoa(mostElements) + " THEN " + tooMany + " ELSE " + step + " END)")
 }
 
 func stepOf(c *fn.Call, args []value.Value) value.Interval {

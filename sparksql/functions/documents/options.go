@@ -18,7 +18,7 @@ type options struct {
 	// given is keyed in lower case.
 	given    map[string]string
 	zone     *time.Location
-	patterns map[types.Kind]*struct{}
+	patterns map[types.Kind]*calendar.Pattern
 }
 
 // commonOptions are known to every format. Those that concern only files have no effect on a column.
@@ -36,7 +36,7 @@ var patternOptions = []struct {
 
 // resolveOptions reads the options at a position, and refuses any that is not among the known names.
 func resolveOptions(c *fn.Call, position int, known string) (*options, error) {
-	o := &options{given: map[string]string{}, zone: c.Zone(), patterns: map[types.Kind]*struct{}{}}
+	o := &options{given: map[string]string{}, zone: c.Zone(), patterns: map[types.Kind]*calendar.Pattern{}}
 	c.State = o
 	err := o.read(c, position, strings.Fields(commonOptions+" "+known))
 	if zone := o.text("timeZone", ""); zone != "" && err == nil {
@@ -46,12 +46,12 @@ func resolveOptions(c *fn.Call, position int, known string) (*options, error) {
 		}
 	}
 	for _, each := range patternOptions {
-		pattern := o.text(each.name, "")
+		pattern, compile := o.text(each.name, ""), calendar.CompileForParsing
 		if strings.HasPrefix(c.Name, "to_") {
-			pattern = cmp.Or(pattern, each.whenWrite)
+			pattern, compile = cmp.Or(pattern, each.whenWrite), calendar.Compile
 		}
 		if pattern != "" && err == nil {
-			o.patterns[each.kind], err = compilePattern(pattern, each.whenWrite)
+			o.patterns[each.kind], err = compile(pattern)
 		}
 	}
 	if mode := o.text("mode", ""); strings.EqualFold(mode, "DROPMALFORMED") && strings.HasPrefix(c.Name, "from_") {
@@ -123,11 +123,4 @@ func (o *options) malformed(record value.Value, t types.Type, text string) (valu
 
 func (o *options) isCorruptColumn(field types.Field) bool {
 	return field.Type.Kind == types.KindString && field.Name == o.text("columnNameOfCorruptRecord", "_corrupt_record")
-}
-
-func compilePattern(pattern, usual string) (*struct{}, error) {
-	if pattern != usual {
-		return nil, diag.Unsupported(diag.Range{}, "the pattern '%s' in an option", pattern)
-	}
-	return nil, nil
 }

@@ -83,7 +83,7 @@ type path []syntax.PathStep
 type pathSyntax struct{ *regexp.Regexp }
 
 var (
-	jsonPaths    = pathsOf(`^(?:\[(\d{1,9})\]|\[(\*)\]|\.([^.\[*][^.\[]*)|\['([^'?]+)'\])`)
+	jsonPaths    = pathsOf(`^(?:\[(\d{1,9})\]|\[(\*)\]|\.\s*([^.\[*][^.\[]*)|\['([^'?]+)'\])`)
 	variantPaths = pathsOf(`^(?:\[(\d{1,9})\]()|\.([^.\[]+)|\['([^']*)'\]|\["([^"]*)"\])`)
 )
 

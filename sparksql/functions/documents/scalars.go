@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -61,16 +62,25 @@ func (o *options) zoneOf(t types.Type) *time.Location {
 }
 
 func (o *options) parseByPattern(text string, t types.Type) value.Value {
-	return o.cast(text, types.String, t)
+	switch stamp, ok := o.patterns[t.Kind].Parse(text); {
+	case !ok || t.Kind == types.KindTimestampNTZ && stamp.Zone != nil:
+		return nil
+	case t.Kind == types.KindDate:
+		return value.Date(calendar.DayOf(stamp.Wall))
+	case t.Kind == types.KindTimestampNTZ:
+		return value.Timestamp(stamp.Wall)
+	default:
+		return value.Timestamp(stamp.Instant(o.zone, time.Time{}))
+	}
 }
 
 // format writes a value that is not nested as the text of a field.
 func (o *options) format(v value.Value, t types.Type) string {
 	switch v := v.(type) {
 	case value.Date:
-		return value.Format(v, t, o.zone)
+		return o.patterns[t.Kind].Format(int64(v)*calendar.Day, time.UTC)
 	case value.Timestamp:
-		return time.UnixMicro(int64(v)).In(o.zoneOf(t)).Format("2006-01-02T15:04:05.000" + map[types.Kind]string{types.KindTimestamp: "Z07:00"}[t.Kind])
+		return o.patterns[t.Kind].Format(int64(v), o.zoneOf(t))
 	case value.Decimal:
 		return v.Scientific()
 	case []byte:

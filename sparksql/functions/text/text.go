@@ -88,8 +88,8 @@ const longestText = "2147483647"
 
 func repeatSQL(text, times string) string {
 	tooLong := fn.Raise("ARITHMETIC_OVERFLOW", "The repeated string would be longer than "+longestText+" bytes.")
-	return "CASE WHEN strlen(" + text + ") * " + times + " > " + longestText + " THEN " + tooLong +
-		" ELSE repeat(" + text + ", " + times + ") END"
+	// The check is within the argument, because DuckDB folds a constant branch of CASE even when it is not taken.
+	return "repeat(" + text + ", CASE WHEN strlen(" + text + ") * " + times + " > " + longestText + " THEN " + tooLong + " ELSE " + times + " END)"
 }
 
 func upper(s string) string { return cases.Upper(language.Und).String(s) }
