@@ -23,6 +23,8 @@ type Pipeline struct {
 	Functions func(name syntax.Name) *analyze.Function
 	// Mistakes are what was wrong with the code that could not be declared. They stop an update.
 	Mistakes []error
+	// Unreadable lists the last part of each name that those statements seem to declare or write.
+	Unreadable []string
 	Warnings []string
 }
 

@@ -22,6 +22,8 @@ func (s *Script) Add(source *diag.Source) {
 			err = s.statement(statement)
 		} else if s.Notebook && !Declares(text) {
 			continue
+		} else if name := guessTarget(text); name != "" {
+			s.Pipeline.Unreadable = append(s.Pipeline.Unreadable, name)
 		}
 		if err != nil {
 			s.Pipeline.Mistakes = append(s.Pipeline.Mistakes, err)

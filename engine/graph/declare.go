@@ -35,8 +35,10 @@ func Declare(pipeline *define.Pipeline) *Graph {
 	}
 	for _, d := range g.Datasets {
 		if err := d.checkFlows(); err != nil {
-			d.Broken = true
-			g.fail(err)
+			// The flow that a table lacks may be in a statement that did not parse.
+			if d.Broken = true; len(d.Flows) > 0 || !g.unreadable(d.Declared.Name) {
+				g.fail(err)
+			}
 		}
 	}
 	if len(g.Mistakes) == 0 && !slices.ContainsFunc(g.Datasets, func(d *Dataset) bool { return d.Kind != report.TemporaryView }) {
@@ -52,6 +54,20 @@ func (g *Graph) fail(err error) {
 	if err != nil {
 		g.Mistakes = append(g.Mistakes, err)
 	}
+}
+
+// sortMistakes puts them in the order of the code, where they were found in the order of the graph.
+func (g *Graph) sortMistakes() {
+	place := func(err error) diag.Place { return *cmp.Or(diag.Problems(err)[0].Place, &diag.Place{}) }
+	slices.SortStableFunc(g.Mistakes, func(a, b error) int {
+		first, second := place(a), place(b)
+		return cmp.Or(strings.Compare(first.Source, second.Source), first.Line-second.Line)
+	})
+}
+
+// unreadable reports whether a name is that of a dataset whose declaration did not parse.
+func (g *Graph) unreadable(name syntax.Name) bool {
+	return slices.ContainsFunc(g.Pipeline.Unreadable, func(other string) bool { return strings.EqualFold(other, name.Last()) })
 }
 
 func (g *Graph) addDataset(declared *define.Dataset) (*Dataset, error) {
@@ -136,6 +152,9 @@ func (g *Graph) labels() []string {
 
 func (g *Graph) addFlow(declared *define.Flow, flows map[string]*Flow) (err error) {
 	d := g.lookup(declared.Target, declared.Context)
+	if d == nil && g.unreadable(declared.Target) {
+		return nil
+	}
 	if d == nil && declared.Changes != nil {
 		d, err = g.addDataset(&define.Dataset{Name: declared.Target, At: declared.At, Context: declared.Context, Kind: report.StreamingTable})
 	}

@@ -3,8 +3,8 @@
 package graph
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
@@ -141,7 +141,8 @@ func Resolve(ctx context.Context, world *scope.World, pipeline *define.Pipeline,
 	if r.preview == nil {
 		g.checkResets()
 	}
-	return g, errors.Join(ctx.Err(), r.fault)
+	g.sortMistakes()
+	return g, cmp.Or(ctx.Err(), r.fault)
 }
 
 // Find gives the dataset that is stored under a name, or nil.

@@ -38,6 +38,10 @@ func (n *flowNames) Function(name syntax.Name) *analyze.Function {
 
 func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.TableRef) (analyze.Table, error) {
 	d := n.resolver.graph.lookup(ref.Name, s.Context)
+	if d == nil && n.resolver.graph.unreadable(ref.Name) {
+		n.flow.Dataset.Broken = true
+		return analyze.Table{}, errUpstream
+	}
 	if d == nil {
 		return analyze.Table{}, nil
 	}
