@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -22,7 +20,7 @@ func startup(ctx context.Context, b *harness.Bench) error {
 			SELECT a.id, sum(a.amount + b.amount) AS amount, max(upper(a.label)) AS label
 			FROM d%d a JOIN d%d b ON a.id = b.id WHERE a.amount > %[1]d GROUP BY a.id;`, i, i-1, i/2)
 	}
-	if err := os.WriteFile(filepath.Join(b.Dir, "wide.sql"), []byte(pipeline.String()), 0o600); err != nil {
+	if err := b.Write("wide.sql", pipeline.String()); err != nil {
 		return err
 	}
 	times, err := b.Medians(timed(ctx, b, "sql", "select 1"), timed(ctx, b, "dry-run", "wide.sql"))

@@ -2,11 +2,18 @@ package main
 
 import (
 	"tarn/bench/harness"
+	"tarn/bench/medallion"
 	"tarn/bench/serving"
 )
 
 var workloads = []harness.Workload{
 	{Name: "startup", Run: startup},
+	{Name: "medallion", Run: medallion.Local},
+	{Name: "minio", Run: medallion.MinIO},
+	{Name: "spark-pipelines", Run: medallion.Spark},
+	{Name: "hundred-million", Run: medallion.Scale, Long: true},
+	{Name: "cdc", Run: changes},
+	{Name: "small-updates", Run: smallUpdates},
 	{Name: "queries", Run: queries},
 	{Name: "demo", Run: serving.Demo},
 	{Name: "quality", Run: serving.Quality},

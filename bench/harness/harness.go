@@ -5,10 +5,12 @@ package harness
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -103,4 +105,19 @@ func (b *Bench) Figure(what string, figure, bar float64, unit string) {
 		verdict = fmt.Sprintf("OVER %g %s", bar, unit)
 	}
 	fmt.Fprintf(b.Out, "  %-58s %9.3f %-3s %s\n", what, figure, unit, verdict)
+}
+
+// Write makes a file in Dir, and the folders above it.
+func (b *Bench) Write(name, text string) error {
+	path := filepath.Join(b.Dir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))
+}
+
+// Expect fails unless a query of one value gives the wanted one. The flags and environment lead to its home.
+func (b *Bench) Expect(ctx context.Context, env, flags []string, query string, want any) error {
+	run, err := b.Command(ctx, env, b.Binary, append([]string{"sql", "--format", "csv", query}, flags...)...)
+	if _, got, _ := strings.Cut(strings.TrimSpace(run.Stdout), "\n"); err == nil && got != fmt.Sprint(want) {
+		return fmt.Errorf("%s gave %s, not %v", query, got, want)
+	}
+	return err
 }

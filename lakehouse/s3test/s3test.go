@@ -1,10 +1,10 @@
-//go:build integration
-
-// Package s3test starts a real MinIO on loopback for integration tests. It finds the program in $TARN_TOOLS/bin.
+// Package s3test starts a real MinIO on loopback for integration tests and benchmarks. It finds the program in $TARN_TOOLS/bin.
 package s3test
 
 import (
 	"bufio"
+	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -22,7 +22,7 @@ import (
 // Bucket is the one bucket that a server starts with.
 const Bucket = "lake"
 
-// Server is a running MinIO. It ends with the test.
+// Server is a running MinIO.
 type Server struct {
 	objstore.S3Config
 	t       testing.TB
@@ -33,32 +33,50 @@ type Server struct {
 // Tool is the path of one of the integration tests' programs.
 func Tool(name string) string { return filepath.Join(os.Getenv("TARN_TOOLS"), "bin", name) }
 
-// Start starts a server on a free port.
+// Start starts a server that ends with the test.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	s, err := Launch(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	address := listener.Addr().String()
-	_ = listener.Close()
-	s := &Server{t: t, folder: t.TempDir()}
-	s.S3Config = objstore.S3Config{Endpoint: "http://" + address, AccessKey: "tester", SecretKey: "tester-secret"}
-	s.Resume()
+	s.t = t
 	t.Cleanup(s.Stop)
-	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, "")})
-	if err == nil {
-		err = client.MakeBucket(t.Context(), Bucket, minio.MakeBucketOptions{})
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
 	return s
 }
 
-// Resume starts the server again on its port and data, and returns once it has announced itself.
+// Launch starts a server on a free port, with its data in a folder. The caller stops it.
+func Launch(ctx context.Context, folder string) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	address := listener.Addr().String()
+	_ = listener.Close()
+	s := &Server{folder: folder, S3Config: objstore.S3Config{Endpoint: "http://" + address, AccessKey: "tester", SecretKey: "tester-secret"}}
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	client, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, "")})
+	if err == nil {
+		err = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
+	}
+	if err != nil {
+		s.Stop()
+	}
+	return s, err
+}
+
+// Resume starts a test's server again on its port and data.
 func (s *Server) Resume() {
 	s.t.Helper()
+	if err := s.start(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// start returns once the server has announced itself.
+func (s *Server) start() error {
 	s.process = exec.Command(Tool("minio"), "server", "--address", strings.TrimPrefix(s.Endpoint, "http://"), s.folder)
 	s.process.Env = []string{
 		"HOME=" + s.folder, "MINIO_ROOT_USER=" + s.AccessKey, "MINIO_ROOT_PASSWORD=" + s.SecretKey, "MINIO_BROWSER=off", "MINIO_UPDATE=off",
@@ -69,16 +87,16 @@ func (s *Server) Resume() {
 		err = s.process.Start()
 	}
 	if err != nil {
-		s.t.Fatalf("start MinIO (make tools installs it): %v", err)
+		return fmt.Errorf("start MinIO (make tools installs it): %w", err)
 	}
 	var said []string
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if said = append(said, lines.Text()); strings.Contains(lines.Text(), "API: ") && strings.Contains(lines.Text(), s.Endpoint) {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return
+			return nil
 		}
 	}
-	s.t.Fatalf("MinIO ended:\n%s", strings.Join(said, "\n"))
+	return fmt.Errorf("MinIO ended:\n%s", strings.Join(said, "\n"))
 }
 
 // Stop kills the server.

@@ -1,0 +1,157 @@
+package medallion
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"tarn/bench/harness"
+	"tarn/lakehouse/s3test"
+)
+
+const gigabyte = 1e9
+
+// Local times a full load beside the floor, and then updates with little and with nothing to do.
+func Local(ctx context.Context, b *harness.Bench) error {
+	w, err := prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	h := &home{workload: w}
+	times, err := b.Medians(func(int) (time.Duration, error) { return w.floor(ctx) }, h.full(ctx, "home"))
+	if err != nil {
+		return err
+	}
+	floor, full := times[0], times[1]
+	b.Time("floor: bare DuckDB, 10 million rows", floor, 0)
+	b.Time("Tarn, with rules, rescue and durable commits", full, 0)
+	b.Ratio("against the floor", full, floor, 1.4)
+	b.Figure("peak memory", float64(h.peakBytes)/gigabyte, 2, "GB")
+
+	more := func(int) (time.Duration, error) {
+		if err := w.land(ctx, rows/100); err != nil {
+			return 0, err
+		}
+		return h.update(ctx)
+	}
+	if times, err = b.Medians(more, func(int) (time.Duration, error) { return h.idle(ctx) }); err != nil {
+		return err
+	}
+	b.Time("1% more input", times[0], 0)
+	b.Figure("of the full run", 100*times[0].Seconds()/full.Seconds(), 8, "%")
+	b.Time("nothing new, with no new snapshot", times[1], 0)
+	b.Figure("of the full run", 100*times[1].Seconds()/full.Seconds(), 3, "%")
+	return h.agree(ctx)
+}
+
+// idle times an update that has nothing to do, and checks that it gave no table a version.
+func (h *home) idle(ctx context.Context) (time.Duration, error) {
+	history := append([]string{"sql", "DESCRIBE HISTORY bronze; DESCRIBE HISTORY silver; DESCRIBE HISTORY gold"}, h.flags...)
+	before, beforeErr := h.Tarn(ctx, history...)
+	took, err := h.update(ctx)
+	after, afterErr := h.Tarn(ctx, history...)
+	if err = errors.Join(beforeErr, err, afterErr); err == nil && before.Stdout != after.Stdout {
+		err = errors.New("an update with nothing new made a snapshot")
+	}
+	return took, err
+}
+
+// MinIO times a full load into a MinIO on loopback beside one to the local disk.
+func MinIO(ctx context.Context, b *harness.Bench) error {
+	w, err := prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	server, err := s3test.Launch(ctx, filepath.Join(b.Dir, "minio"))
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	local := &home{workload: w}
+	remote := &home{workload: w, env: server.Environment(), flags: []string{"--warehouse", "s3://" + s3test.Bucket + "/warehouse"}}
+	times, err := b.Medians(local.full(ctx, "local"), remote.full(ctx, "remote"))
+	if err != nil {
+		return err
+	}
+	b.Time("local disk", times[0], 0)
+	b.Time("MinIO on the same cores", times[1], 0)
+	b.Ratio("against the local disk", times[1], times[0], 1.25)
+	return remote.agree(ctx)
+}
+
+// Scale times ten times the input under a memory limit, once.
+func Scale(ctx context.Context, b *harness.Bench) error {
+	w, err := prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	h := &home{workload: w, flags: []string{"--conf", "memory_limit=2GB"}}
+	full := h.full(ctx, "home")
+	small, err := b.Medians(full)
+	if err = cmp.Or(err, w.land(ctx, 9*rows)); err != nil {
+		return err
+	}
+	large, err := full(0)
+	if err != nil {
+		return err
+	}
+	b.Time("100 million rows, memory_limit of 2 GB", large, 0)
+	b.Ratio("against 10 million", large, small[0], 11)
+	b.Figure("peak memory", float64(h.peakBytes)/gigabyte, 0, "GB")
+	return h.agree(ctx)
+}
+
+const sparkSpec = `name: medallion
+storage: file://%s/checkpoints
+configuration: {landing: "%s"}
+libraries: [{glob: {include: medallion_spark.py}}]
+`
+
+var sparkFlowLine = regexp.MustCompile(`(?m)^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d): (?:Flow |Run is)`)
+
+// Spark times spark-pipelines on two cores, once, from the installation in $TARN_SPARK.
+func Spark(ctx context.Context, b *harness.Bench) error {
+	w, err := prepare(ctx, b)
+	if err != nil {
+		return err
+	}
+	h := &home{workload: w}
+	tarn, err := b.Medians(h.full(ctx, "home"))
+	spec := fmt.Sprintf(sparkSpec, b.Dir, w.landing)
+	if err = errors.Join(err, b.Write("spark-pipeline.yml", spec), b.Write("medallion_spark.py", sparkPipeline)); err != nil {
+		return err
+	}
+	programs := filepath.Join(os.Getenv("TARN_SPARK"), "bin")
+	env := []string{"PATH=" + programs + ":" + os.Getenv("PATH"), "SPARK_LOCAL_IP=127.0.0.1"}
+	run, err := b.Command(ctx, env, filepath.Join(programs, "spark-pipelines"), "run", "--remote", "local[2]", "--conf", "spark.ui.enabled=false")
+	if err != nil {
+		return err
+	}
+	flows, err := flowTime(run.Stdout)
+	if err != nil {
+		return err
+	}
+	b.Time("Tarn", tarn[0], 0)
+	b.Time("spark-pipelines, which has no rules or rescue", run.Took, 0)
+	b.Time("the same from its first flow, without start-up", flows, 0)
+	b.Ratio("Spark against Tarn", run.Took, tarn[0], 0)
+	b.Ratio("the same without start-up", flows, tarn[0], 0)
+	want, err := w.digestOf(ctx, "spark-warehouse/gold/*.parquet")
+	return cmp.Or(err, h.Expect(ctx, nil, h.flags, digest+"gold", want))
+}
+
+// flowTime reads from Spark's log, to the second, the time from the first flow's being queued to the run's end.
+func flowTime(log string) (time.Duration, error) {
+	lines := sparkFlowLine.FindAllStringSubmatch(log, -1)
+	if len(lines) == 0 {
+		return 0, fmt.Errorf("spark-pipelines ran no flow:\n%s", log)
+	}
+	first, firstErr := time.Parse(time.DateTime, lines[0][1])
+	last, lastErr := time.Parse(time.DateTime, lines[len(lines)-1][1])
+	return last.Sub(first), errors.Join(firstErr, lastErr)
+}
