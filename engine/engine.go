@@ -68,7 +68,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 			"violations":          quality.Violations,
 		},
 	}
-	return e, nil
+	return e, e.Log.Settle(ctx, lake)
 }
 
 // Migrate brings the engine's tables in lake.db up to date.

@@ -127,7 +127,7 @@ func (e *Engine) DropEnv(ctx context.Context) error {
 		if err := authz.Check(e.Authorizer, authz.Write, authz.Object{Kind: authz.Pipeline, Name: fork.Pipeline}); err != nil {
 			return err
 		}
-		lock, err := e.Lake.LockPipeline(fork.Pipeline)
+		lock, err := e.Lake.LockPipeline(ctx, fork.Pipeline)
 		if err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ func (e *Engine) Rewind(ctx context.Context, pipeline, updateID string) ([]lakeh
 	if err := authz.Check(e.Authorizer, authz.Write, authz.Object{Kind: authz.Pipeline, Name: pipeline}); err != nil {
 		return nil, err
 	}
-	lock, err := e.Lake.LockPipeline(pipeline)
+	lock, err := e.Lake.LockPipeline(ctx, pipeline)
 	if err != nil {
 		return nil, err
 	}

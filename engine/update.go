@@ -42,7 +42,7 @@ func (e *Engine) Update(ctx context.Context, pipeline *define.Pipeline, request 
 	if err != nil {
 		return nil, err
 	}
-	lock, err := e.Lake.LockPipeline(pipeline.Name)
+	lock, err := e.Lake.LockPipeline(ctx, pipeline.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -171,12 +171,41 @@ func (l *Lake) Scratch(ctx context.Context) (*filelock.Scratch, error) {
 
 // LockPipeline takes the right to update a pipeline in this environment, or fails at once with ErrLocked.
 // The lock dies with the process.
-func (l *Lake) LockPipeline(pipeline string) (*filelock.Lock, error) {
-	lock, err := filelock.Try(l.lockPath("pipeline", l.env+"\x00"+pipeline), filelock.Exclusive)
-	if errors.Is(err, filelock.ErrBusy) {
-		return nil, fmt.Errorf("the pipeline %s %w", pipeline, ErrLocked)
-	}
+func (l *Lake) LockPipeline(ctx context.Context, pipeline string) (lock *filelock.Lock, err error) {
+	err = l.tryPipeline(ctx, pipeline, func(taken *filelock.Lock) error {
+		lock = taken
+		return nil
+	})
 	return lock, err
+}
+
+// IfIdle runs brief work unless the pipeline is being updated. An update that starts meanwhile waits for it.
+func (l *Lake) IfIdle(ctx context.Context, pipeline string, work func() error) error {
+	err := l.tryPipeline(ctx, pipeline, func(taken *filelock.Lock) error {
+		defer taken.Release()
+		return work()
+	})
+	if errors.Is(err, ErrLocked) {
+		return nil
+	}
+	return err
+}
+
+func (l *Lake) tryPipeline(ctx context.Context, pipeline string, taken func(*filelock.Lock) error) error {
+	key := l.env + "\x00" + pipeline
+	gate, err := filelock.Wait(ctx, l.lockPath("gate", key), filelock.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer gate.Release()
+	lock, err := filelock.Try(l.lockPath("pipeline", key), filelock.Exclusive)
+	if errors.Is(err, filelock.ErrBusy) {
+		return fmt.Errorf("the pipeline %s %w", pipeline, ErrLocked)
+	}
+	if err != nil {
+		return err
+	}
+	return taken(lock)
 }
 
 // Lease keeps the collector away from a table's files until it is released.

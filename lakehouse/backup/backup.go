@@ -115,14 +115,14 @@ func (a *archive) addVolumes(root string) error {
 	return a.addFolder("volumes/", root)
 }
 
-// addFolder takes regular files only, leaving out links and the scratch folder's lock.
+// addFolder takes regular files only, leaving out links and the scratch folder's locks.
 func (a *archive) addFolder(prefix, folder string) error {
 	for file, err := range a.store.List(a.ctx, folder) {
 		if err != nil {
 			return err
 		}
 		name := prefix + strings.TrimPrefix(file.Location, folder+"/")
-		if info, err := os.Lstat(file.Location); err != nil || !info.Mode().IsRegular() || name == ".owner" {
+		if info, err := os.Lstat(file.Location); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(name, ".") {
 			continue
 		}
 		if err := a.add(name, file); err != nil {

@@ -49,6 +49,9 @@ func (l *Lake) Close() error { return l.lake.Close() }
 
 // LatestUpdates gives each pipeline's last update.
 func (l *Lake) LatestUpdates(ctx context.Context) ([]eventlog.Update, error) {
+	if err := l.log.Settle(ctx, l.lake); err != nil {
+		return nil, err
+	}
 	return l.log.Latest(ctx)
 }
 
@@ -63,6 +66,9 @@ func (l *Lake) LastUser(ctx context.Context, pipeline string) (user string, ran 
 
 // Updates lists a pipeline's latest updates, newest first.
 func (l *Lake) Updates(ctx context.Context, pipeline string) ([]wire.PastUpdate, error) {
+	if err := l.log.Settle(ctx, l.lake); err != nil {
+		return nil, err
+	}
 	updates, err := l.log.Updates(ctx, pipeline, listedUpdates)
 	past := make([]wire.PastUpdate, len(updates))
 	for i, update := range updates {
