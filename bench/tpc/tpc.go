@@ -20,6 +20,9 @@ import (
 	"tarn/sparksql/value"
 )
 
+// memoryLimit bounds each engine. Neither may spill, so a bad plan fails instead of filling the disk.
+const memoryLimit = 3 << 30
+
 // Benchmark names a suite, and DuckDB's functions that make it.
 type Benchmark struct{ Name, generator, queries string }
 
@@ -40,11 +43,15 @@ type Suite struct {
 // Open makes the data in dir, unless it is there already. The caller closes the suite.
 func Open(ctx context.Context, benchmark Benchmark, scale float64, dir string) (_ *Suite, err error) {
 	s := &Suite{tables: analyze.Tables{}}
-	if s.engine, err = duck.Open(ctx, duck.Config{}); err != nil {
+	if s.engine, err = duck.Open(ctx, duck.Config{MemoryLimit: memoryLimit}); err != nil {
 		return nil, err
 	}
-	// Spark's order of NULLs, so that a LIMIT keeps the same rows.
-	if s.bare, err = native.Open(map[string]string{"default_null_order": "nulls_first_on_asc_last_on_desc"}); err != nil {
+	s.bare, err = native.Open(map[string]string{
+		"memory_limit": fmt.Sprintf("%dB", memoryLimit), "temp_directory": "",
+		// Spark's order of NULLs, so that a LIMIT keeps the same rows.
+		"default_null_order": "nulls_first_on_asc_last_on_desc",
+	})
+	if err != nil {
 		s.engine.Close()
 		return nil, err
 	}
@@ -82,7 +89,7 @@ func (s *Suite) load(ctx context.Context, benchmark Benchmark, scale float64, di
 }
 
 func generate(ctx context.Context, benchmark Benchmark, scale float64, dir string) error {
-	database, err := native.Open(nil)
+	database, err := native.Open(map[string]string{"temp_directory": ""})
 	if err != nil {
 		return err
 	}

@@ -81,10 +81,11 @@ func (r *resolver) call(node *syntax.Call, s site) typed {
 	case "struct":
 		return r.structCall(node, s)
 	case "not":
-		checkArity(node, 1, 1)
-		if in, ok := node.Args[0].(*syntax.InSubquery); ok {
-			return r.twoValued(node, r.bind(node, plan.Call{Name: name, At: node.At}, []typed{r.inSubquery(in, s)}))
+		negation := r.builtinCall(node, s)
+		if call, ok := negation.expr.(*plan.Call); ok && testsMembership(call.Args[0]) {
+			negation.expr = r.negated(node, call.Args[0])
 		}
+		return negation
 	}
 	return r.builtinCall(node, s)
 }

@@ -55,7 +55,11 @@ func (r *resolver) column(node *syntax.Column, s site) typed {
 		return found
 	}
 	if function, ok := bareFunctions[fold(node.Name[0])]; ok && len(node.Name) == 1 {
-		return r.call(&syntax.Call{Span: node.Span, Name: syntax.Name{function}}, s)
+		called := r.call(&syntax.Call{Span: node.Span, Name: syntax.Name{function}}, s)
+		if function == "grouping_id" {
+			called.name = node.Name[0]
+		}
+		return called
 	}
 	if found, ok := r.lateralAlias(node, s); ok {
 		return found

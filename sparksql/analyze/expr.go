@@ -70,7 +70,7 @@ func (r *resolver) expr(node syntax.Expr, s site) typed {
 	case *syntax.Exists:
 		return r.exists(node, s)
 	case *syntax.InSubquery:
-		return r.twoValued(node, r.inSubquery(node, s))
+		return r.inSubquery(node, s)
 	case *syntax.Star, *syntax.RegexColumns:
 		failf(node, "INVALID_USAGE_OF_STAR_OR_REGEX", "A star cannot stand here in %s.", s.clause)
 	case *syntax.Lambda:

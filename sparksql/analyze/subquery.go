@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
@@ -29,38 +28,6 @@ func (r *resolver) scalarSubquery(node *syntax.Subquery, s site) typed {
 func (r *resolver) exists(node *syntax.Exists, s site) typed {
 	query := r.subquery(node.Query, s)
 	return typed{expr: &plan.Subquery{Kind: plan.ExistsSubquery, Plan: query}, text: "exists(" + outerNames(query) + ")"}
-}
-
-// twoValued makes IN or NOT IN over a subquery false where SQL has NULL, as Spark does by running it as a join.
-func (r *resolver) twoValued(node syntax.Node, test typed) typed {
-	constantNull := false
-	plan.WalkExpr(test.expr, func(e plan.Expr) bool {
-		if in, ok := e.(*plan.Subquery); ok {
-			v, constant, _ := functions.Fold(r.settings, in.Args[0])
-			constantNull = constant && v == nil && len(in.Args) == 1
-		}
-		_, isCall := e.(*plan.Call)
-		return isCall
-	})
-	if !constantNull {
-		test.expr = r.apply(node, "coalesce", test.expr, &plan.Literal{Value: false, T: types.Boolean})
-	}
-	return test
-}
-
-// asCondition undoes twoValued where NULL and false mean the same, so that an executor can see the join.
-func asCondition(e plan.Expr) plan.Expr {
-	call, ok := e.(*plan.Call)
-	switch {
-	case !ok:
-		return e
-	case call.Name == "and" || call.Name == "or":
-		return plan.MapChildren(e, asCondition)
-	case call.Name == "coalesce" && len(call.Args) == 2 && plan.Equal(call.Args[1], &plan.Literal{Value: false, T: types.Boolean}):
-		return call.Args[0]
-	default:
-		return e
-	}
 }
 
 func outerNames(query plan.Relation) string {
@@ -104,5 +71,5 @@ func (r *resolver) inSubquery(node *syntax.InSubquery, s site) typed {
 		}
 		left = "named_struct(" + strings.Join(pairs, ", ") + ")"
 	}
-	return typed{expr: in, text: "(" + left + " IN (listquery(" + outerNames(query) + ")))"}
+	return typed{expr: r.twoValued(node, in), text: "(" + left + " IN (listquery(" + outerNames(query) + ")))"}
 }

@@ -27,6 +27,7 @@ func equal(a, b Expr, params map[ColumnID]ColumnID) bool {
 	if a == b {
 		return true
 	}
+	a, b = asCast(a), asCast(b)
 	switch a := a.(type) {
 	case *Column:
 		b, ok := b.(*Column)
@@ -89,4 +90,20 @@ func sameCall(a, b *Call) bool {
 
 func sameOrder(a, b []SortKey) bool {
 	return slices.EqualFunc(a, b, func(a, b SortKey) bool { return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst })
+}
+
+// asCast gives the cast that a call is just another spelling of, or else the expression itself.
+func asCast(e Expr) Expr {
+	call, ok := e.(*Call)
+	if !ok || call.Name != "to_date" && call.Name != "to_timestamp" || len(call.Args) != 1 {
+		return e
+	}
+	cast := &Cast{Arg: call.Args[0], T: call.T}
+	if inner, ok := cast.Arg.(*Cast); ok && inner.Implicit {
+		cast.Arg = inner.Arg
+	}
+	if call.Legacy {
+		cast.Mode = CastLegacy
+	}
+	return cast
 }

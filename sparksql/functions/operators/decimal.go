@@ -62,7 +62,33 @@ func (op arithmetic) decimalTemplate(p *fn.Printing) string {
 	return "$go"
 }
 
+// reciprocalPlaces is how many decimal places the reciprocal of a constant divisor may have.
+const reciprocalPlaces = 9
+
+// byReciprocal prints a division by a constant such as 2 or 100 as a multiplication, which is as exact and far faster.
+func byReciprocal(p *fn.Printing) (string, bool) {
+	constant, _ := p.Constant(1)
+	divisor, ok := constant.(value.Decimal)
+	a, one := p.Arg(0), value.NewDecimal(1, 0)
+	if !ok || divisor.Cmp(one) <= 0 || whole(p.T) < whole(a) {
+		return "", false
+	}
+	for places := 1; places <= min(reciprocalPlaces, types.MaxPrecision-a.Precision); places++ {
+		if reciprocal := one.Div(divisor, places, value.Down); reciprocal.Mul(divisor).Cmp(one) == 0 {
+			dividend := "$1"
+			if a.Precision+places > narrowDigits && a.Precision <= narrowDigits {
+				dividend = fn.As("$1", types.Decimal(narrowDigits+1, a.Scale))
+			}
+			return fn.As(dividend+" * "+fn.Constant(reciprocal, types.Decimal(places, places)), p.T), true
+		}
+	}
+	return "", false
+}
+
 func (op arithmetic) quotientTemplate(p *fn.Printing) string {
+	if sql, ok := byReciprocal(p); ok {
+		return sql
+	}
 	sql, conditions := Quotient("$1", "$2", p.Arg(0), p.Arg(1), p.T)
 	return guarded(sql, append(conditions, "$2 <> 0")...)
 }
