@@ -54,17 +54,17 @@ func TestSchemas(t *testing.T) {
 
 func TestMistakesHaveAPlaceAndAHint(t *testing.T) {
 	for query, want := range map[string][]string{
-		"SELECT id,\n  amonut FROM orders":              {":2:3:", "UNRESOLVED_COLUMN", "Did you mean `amount`?"},
-		"SELECT orders.id FROM orders o":                {":1:8:", "Did you mean `o`.`id`?"},
-		"SELECT zzzzzz FROM orders":                     {"The columns are [`id`, `amount`, `at`, `dims`]."},
-		"SELECT dims.witdh FROM orders":                 {"FIELD_NOT_FOUND", "Did you mean `width`?"},
-		"SELECT 1 FROM orders a, orders b WHERE id > 0": {":1:40:", "[`a`.`id`, `b`.`id`]"},
-		"SELECT id, amount FROM orders GROUP BY id":     {":1:12:", "any_value(amount)"},
-		"SELECT 1 FROM nowhere":                         {":1:15:", "TABLE_OR_VIEW_NOT_FOUND"},
-		"SELECT 1 FROM rnage(3)":                        {"Did you mean `range`?"},
-		"SELECT _metadata FROM (TABLE orders)":          {"UNRESOLVED_COLUMN"},
-		"SELECT input_file_name() FROM (TABLE orders)":  {"UNSUPPORTED_FEATURE", "Select it there"},
-		"SELECT id FROM orders QUALIFY id > 1":          {"QUALIFY needs a window function"},
+		"SELECT id,\n  amonut FROM orders":                     {":2:3:", "UNRESOLVED_COLUMN", "Did you mean `amount`?"},
+		"SELECT orders.id FROM orders o":                       {":1:8:", "Did you mean `o`.`id`?"},
+		"SELECT zzzzzz FROM orders":                            {"The columns are [`id`, `amount`, `at`, `dims`]."},
+		"SELECT dims.witdh FROM orders":                        {"FIELD_NOT_FOUND", "Did you mean `width`?"},
+		"SELECT 1 FROM orders a, orders b WHERE id > 0":        {":1:40:", "[`a`.`id`, `b`.`id`]"},
+		"SELECT id, amount FROM orders GROUP BY id":            {":1:12:", "any_value(amount)"},
+		"SELECT 1 FROM nowhere":                                {":1:15:", "TABLE_OR_VIEW_NOT_FOUND"},
+		"SELECT 1 FROM rnage(3)":                               {"Did you mean `range`?"},
+		"SELECT _metadata FROM (SELECT * FROM orders)":         {"UNRESOLVED_COLUMN"},
+		"SELECT input_file_name() FROM (SELECT * FROM orders)": {"UNSUPPORTED_FEATURE", "Select it there"},
+		"SELECT id FROM orders QUALIFY id > 1":                 {"QUALIFY needs a window function"},
 	} {
 		_, err := analyze.Analyzer{Catalog: catalog(t)}.SQL(t.Context(), query)
 		for _, part := range want {

@@ -127,7 +127,8 @@ func repeatable(e plan.Expr) bool {
 	return !plan.Contains(e, func(e plan.Expr) bool {
 		size++
 		call, isCall := e.(*plan.Call)
-		return size > repeatableSize || isCall && call.Volatile
+		_, isSubquery := e.(*plan.Subquery)
+		return size > repeatableSize || isSubquery || isCall && call.Volatile
 	})
 }
 

@@ -92,8 +92,8 @@ func TestTextGrowsLinearly(t *testing.T) {
 		"generators":         nested("SELECT explode_outer(array(a, a)) AS a FROM ($)"),
 		"groupings":          nested("SELECT a + a AS a FROM ($) GROUP BY ROLLUP (a)"),
 		"subqueries":         nested("SELECT CASE (SELECT max(a) FROM ($)) WHEN 1 THEN 2 WHEN 3 THEN 4 END AS a"),
-		"lateral aliases":    listed("SELECT a AS x0", ", x%[2]d + x%[2]d AS x%[1]d", " FROM t"),
-		"grouped aliases":    listed("SELECT sum(a) AS x0", ", x%[2]d + x%[2]d AS x%[1]d", " FROM t GROUP BY b HAVING x$ > 0"),
+		"lateral aliases":    listed("SELECT a AS x0", ", x%[2]d + x%[2]d AS x%[1]d", " FROM t |> SELECT x$"),
+		"grouped aliases":    listed("SELECT sum(a) AS x0", ", x%[2]d + x%[2]d AS x%[1]d", " FROM t GROUP BY b HAVING x$ > 0 |> SELECT x$"),
 		"common tables":      listed("WITH v0 AS (TABLE t)", ", v%[1]d AS (TABLE v%[2]d UNION ALL TABLE v%[2]d)", " TABLE v$"),
 	} {
 		short, _ := printQuery(t, query(8))

@@ -149,6 +149,10 @@ func (p *pruner) rebuild(r Relation) Relation {
 	if project, ok := node.(*Project); ok && slices.Equal(project.Items, Keep(project.Input.Output()...)) {
 		return project.Input
 	}
+	if _, ok := node.(*Generate); ok {
+		// Otherwise each array would be carried up beside its elements.
+		return &Project{Input: node, Items: Keep(atPositions(node.Output(), node.Output(), p.needs[r])...)}
+	}
 	return node
 }
 
