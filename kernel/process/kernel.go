@@ -17,6 +17,8 @@ import (
 	"tarn/sparksql/diag"
 )
 
+const niceness = 10
+
 // Program says how to start a kernel.
 type Program struct {
 	// Command is the executable and its arguments.
@@ -73,6 +75,8 @@ func start(program Program, user string) (*kernel, error) {
 	if err := command.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a kernel: %w", err), requests.Close(), responses.Close())
 	}
+	// Queries take every processor, and must not delay the server's keystrokes. If this fails, they merely may.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, command.Process.Pid, niceness)
 	program.Setup.User = user
 	k := &kernel{
 		pid: command.Process.Pid, requests: requests, exited: make(chan struct{}),
