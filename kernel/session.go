@@ -131,6 +131,9 @@ func (s *Session) open(ctx context.Context) error {
 		Lake: lake.In(config.Env), Executor: executor, Files: ingest.NewReader(s.places, scratch.Path),
 		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,
 	})
+	if err == nil {
+		s.engine.Secret = pythonHost{session: s}.Secret
+	}
 	return err
 }
 

@@ -47,9 +47,9 @@ type flowPast struct {
 	baseline
 }
 
-// commit is a flow's result, which its rules share.
+// commit is a flow's result, which its rules share. Began is when its update did.
 type commit struct {
-	id, at, written                              int64
+	id, began, at, written                       int64
 	pipeline, update, dataset, table, flow, hash string
 	fullRefresh                                  bool
 }
@@ -97,7 +97,7 @@ func (h *History) catchUp(ctx context.Context) error {
 }
 
 func (h *History) newCommits(ctx context.Context) ([]*commit, error) {
-	rows, err := h.db.QueryContext(ctx, `SELECT f.id, f.at, f.rows_written, f.pipeline, f.update_id, f.dataset, f.flow_name,
+	rows, err := h.db.QueryContext(ctx, `SELECT f.id, u.started_at, f.at, f.rows_written, f.pipeline, f.update_id, f.dataset, f.flow_name,
 		f.query_hash, f.full_refresh, u.catalog_name || '.' || u.schema_name || '.'
 		FROM flow_results f CROSS JOIN updates u ON u.id = f.update_id WHERE f.id > ? AND +f.environment = ? ORDER BY f.id`, h.through, h.environment)
 	if err != nil {
@@ -107,7 +107,7 @@ func (h *History) newCommits(ctx context.Context) ([]*commit, error) {
 	var commits []*commit
 	for rows.Next() {
 		c, own := &commit{}, ""
-		if err := rows.Scan(&c.id, &c.at, &c.written, &c.pipeline, &c.update, &c.table, &c.flow, &c.hash, &c.fullRefresh, &own); err != nil {
+		if err := rows.Scan(&c.id, &c.began, &c.at, &c.written, &c.pipeline, &c.update, &c.table, &c.flow, &c.hash, &c.fullRefresh, &own); err != nil {
 			return nil, fmt.Errorf("read flow results: %w", err)
 		}
 		c.dataset = c.table

@@ -90,7 +90,11 @@ func points(results []result, bounds span, zone *time.Location) []report.Quality
 			count++
 		}
 		if bounds == nil {
-			end = time.UnixMicro(results[count-1].at + 1)
+			// The span reaches back over the work that led to the results, which is when their violations are dated.
+			start, end = time.UnixMicro(first.began), time.UnixMicro(results[count-1].at+1)
+			if len(all) > 0 && all[len(all)-1].End.After(start) {
+				start = all[len(all)-1].End
+			}
 		}
 		point := sum(results[:count])
 		point.At, point.End = start.UTC(), end.UTC()

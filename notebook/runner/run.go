@@ -64,16 +64,17 @@ func (r *Runner) advance(a *active, event json.RawMessage) {
 		return
 	}
 	job := r.change(a, func(job *schedule.Job) {
-		summary := report.Summary{UpdateID: progress.UpdateID, Started: progress.At}
+		summary := report.Summary{Started: progress.At}
 		if job.Summary != nil {
 			summary = *job.Summary
 		}
-		summary.State = progress.State
+		// What Python prints before the update begins has no update's id.
+		summary.State, summary.UpdateID = progress.State, cmp.Or(progress.UpdateID, summary.UpdateID)
 		if outcome := progress.Dataset; outcome != nil {
 			others := slices.DeleteFunc(slices.Clone(summary.Datasets), func(o report.Outcome) bool { return o.Name == outcome.Name })
 			summary.Datasets = append(others, *outcome)
 		}
-		job.Summary, job.UpdateID, job.Graph = &summary, progress.UpdateID, cmp.Or(progress.Graph, job.Graph)
+		job.Summary, job.UpdateID, job.Graph = &summary, summary.UpdateID, cmp.Or(progress.Graph, job.Graph)
 	})
 	r.Rooms.Room(job.Notebook).ShowRun(job.Run, &progress)
 	if progress.Graph != nil {

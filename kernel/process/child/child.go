@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"tarn/engine/authz"
 	"tarn/engine/quality"
@@ -62,6 +64,15 @@ func (h *handler) secret(scope, key string) (string, bool) {
 	return "", false
 }
 
+func (h *handler) secretKeys(scope string) (keys []string) {
+	for _, secret := range h.latest.Load().Secrets {
+		if secret.Scope == scope {
+			keys = append(keys, secret.Key)
+		}
+	}
+	return keys
+}
+
 // prepare opens the session if need be. Settings are applied only when they change, so that SET and USE last.
 func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.Session, err error) {
 	h.mutex.Lock()
@@ -69,7 +80,8 @@ func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.
 	if h.session == nil {
 		h.session, err = kernel.Open(ctx, kernel.Config{
 			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Confined: true,
-			User: h.setup.User, Authorizer: h, Secret: h.secret, MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
+			User: h.setup.User, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys,
+			MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
 		})
 		if err != nil {
 			return nil, err
@@ -103,6 +115,8 @@ func (h *handler) Handle(ctx context.Context, call wire.Call, emit func(any)) (a
 
 func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wire.Call, emit func(any)) (any, error) {
 	pipeline, cell := pipelineOf(call.Pipeline), cellOf(call.Cell)
+	// What Python prints while a page checks a pipeline is for nobody, and must not reach the server's log unmasked.
+	pipeline.Print = func(_, _ string) {}
 	switch call.Method {
 	case wire.RunCell, wire.RunPlain:
 		out := &output{session: session, dir: call.ResultDir, mask: h.mask, emit: emit}
@@ -113,6 +127,7 @@ func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wi
 		if call.Method == wire.RunPlain {
 			return false, nil
 		}
+		pipeline.Print = out.Print
 		return true, out.preview(ctx, pipeline, call.Cell.ID)
 	case wire.Check:
 		return session.Check(ctx, pipeline, cell)
@@ -121,6 +136,9 @@ func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wi
 	case wire.DryRun:
 		return session.DryRun(ctx, pipeline)
 	case wire.Update:
+		pipeline.Print = func(_, text string) {
+			emit(report.Progress{At: time.Now(), Level: report.Info, State: report.Running, Message: strings.TrimRight(text, "\n")})
+		}
 		return session.Update(ctx, pipeline, call.Request, func(progress report.Progress) { emit(progress) })
 	case wire.Backtest:
 		within, err := session.Scope(func(string) {})
