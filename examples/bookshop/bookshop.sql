@@ -9,7 +9,7 @@
 -- MAGIC **All of this is generated example data.** A shop drops a CSV file of orders and a feed of customer changes into a
 -- MAGIC volume every day. The pipeline has run for two weeks, and today's files are waiting.
 -- MAGIC
--- MAGIC - Press **Run** to load them. Only new files are read.
+-- MAGIC - Press **Run pipeline** to load them. Only new files are read.
 -- MAGIC - Press Shift-Enter in any cell to see its rows and rule counts, with nothing written.
 -- MAGIC - One day went wrong. The **Quality** page shows which, and a click on the spike shows the rows.
 
@@ -110,6 +110,7 @@ GROUP BY c.city
 
 -- COMMAND ----------
 
+-- Tarn chart {"kind":"bar","x":"day","y":["revenue"],"aggregate":"sum"}
 SELECT day, sum(orders) AS orders, sum(revenue) AS revenue
 FROM daily_sales
 GROUP BY day

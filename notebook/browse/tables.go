@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tarn/engine/authz"
+	"tarn/engine/graph"
 	"tarn/engine/tables"
 	"tarn/kernel/wire"
 	"tarn/lakehouse"
@@ -73,6 +74,13 @@ func (l *Lake) Table(ctx context.Context, rights authz.Authorizer, wanted wire.T
 	}
 	for _, column := range table.Columns {
 		described.Columns = append(described.Columns, wire.TableColumn{Name: column.Name, Type: column.Type.String(), Comment: column.Comment})
+	}
+	target, _, err := graph.StoredTarget(ctx, tables.Store{Lake: l.lake}, table)
+	if err != nil {
+		return wire.Table{}, err
+	}
+	if target != nil {
+		described.Keys = target.Keys
 	}
 	versions, err := table.History(ctx, listedSnapshots)
 	described.Snapshots = snapshots(versions)

@@ -40,8 +40,8 @@ export function KeyTimeline({ table }: { table: Table }) {
 }
 
 function toneOf(effect: string): Tone {
-  if (/delet|truncat/.test(effect)) return "bad";
   if (/late|tie/.test(effect)) return "warn";
+  if (/delet|truncat/.test(effect)) return "bad";
   return /nothing/.test(effect) ? "plain" : "good";
 }
 
@@ -60,7 +60,7 @@ function Timeline({ page, keys }: { page: Page; keys: string[] }) {
   );
   const shown = columns
     .map(({ name }) => name)
-    .filter((name) => !keys.includes(name) && !["_effect", "_sequence", "_update_id"].includes(name));
+    .filter((name) => !keys.includes(name) && !["_effect", "_sequence", "_update_id", "_at"].includes(name));
   return (
     <ol className="timeline" aria-label="Timeline">
       {events.map((event, index) => {
@@ -73,7 +73,9 @@ function Timeline({ page, keys }: { page: Page; keys: string[] }) {
                 <strong>Sequence {event.get("_sequence")}</strong>
                 <Badge tone={toneOf(effect)}>{sentence(effect)}</Badge>
                 <span className="grow" />
-                <small title={event.get("_update_id")}>Update {event.get("_update_id")?.slice(0, 8)}</small>
+                <small title={event.get("_update_id")}>
+                  Received {event.get("_at")?.slice(0, 19)} UTC, in update {event.get("_update_id")?.slice(0, 6)}
+                </small>
               </div>
               <dl>
                 {shown.map((name) => (

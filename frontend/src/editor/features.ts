@@ -1,6 +1,8 @@
 // What an editor on the screen adds to a cell's text: colours, keys, completion and underlined mistakes.
 import {
   acceptCompletion,
+  completionStatus,
+  closeCompletion,
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
@@ -9,9 +11,9 @@ import {
 } from "@codemirror/autocomplete";
 import { defaultKeymap, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
-import { linter, type Diagnostic } from "@codemirror/lint";
+import { linter, lintKeymap, type Diagnostic } from "@codemirror/lint";
 import { highlightSelectionMatches, selectNextOccurrence } from "@codemirror/search";
-import { EditorState, Prec, StateEffect, type Extension, type SelectionRange } from "@codemirror/state";
+import { EditorState, Prec, StateEffect, type Extension } from "@codemirror/state";
 import {
   drawSelection,
   EditorView,
@@ -23,6 +25,7 @@ import {
   type Command,
 } from "@codemirror/view";
 import type { Completions, Language, Problem } from "../api/contract";
+import { toast } from "../ui/toast";
 import { highlighting, languages } from "./languages";
 import "./editor.css";
 
@@ -32,14 +35,15 @@ export interface EditorHost {
   keys: Record<string, () => void>;
   /** Called when the cursor would pass the first or the last line. */
   leave(step: -1 | 1): void;
-  selected(range: SelectionRange): void;
+  escape(): void;
+  selected(): void;
   analyzer?: {
     check(text: string): Promise<Problem[]>;
     complete(text: string, offset: number): Promise<Completions>;
   };
 }
 
-/** Has the text checked again, because what it refers to may have changed. */
+/** Has the text checked again, because what it refers to may have changed while another cell had the focus. */
 const recheck = StateEffect.define<null>();
 
 type Analyzer = NonNullable<EditorHost["analyzer"]>;
@@ -89,6 +93,24 @@ function leaveAtEdge(host: EditorHost, step: -1 | 1): Command {
   };
 }
 
+/** Escape closes a list of completions that is on the screen. One that is still on its way must not swallow the key. */
+function escape(host: EditorHost): Command {
+  return (view) => {
+    const listed = completionStatus(view.state) === "active";
+    closeCompletion(view);
+    if (!listed) host.escape();
+    return true;
+  };
+}
+
+/** The server refuses a longer cell, and with it every later edit, so the change is refused here first. */
+const sizeLimit = EditorState.changeFilter.of(({ newDoc }) => {
+  const mostBytes = 1 << 20;
+  const fits = newDoc.length < mostBytes / 3 || new Blob([newDoc.toString()]).size <= mostBytes;
+  if (!fits) toast("A cell holds at most 1 MiB of text. To load a file, upload it under Data.", { bad: true });
+  return fits;
+});
+
 interface Options {
   cell: string;
   label: string;
@@ -108,6 +130,8 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
   return [
     EditorView.contentAttributes.of({ "aria-label": label }),
     EditorView.lineWrapping,
+    sizeLimit,
+    Prec.highest(keymap.of([{ key: "Escape", run: escape(host) }])),
     EditorState.readOnly.of(readOnly),
     EditorState.allowMultipleSelections.of(true),
     indentUnit.of(language === "python" ? "    " : "  "),
@@ -119,8 +143,7 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
     analyzer && language === "sql" ? autocompletion({ override: [completion(analyzer)], selectOnOpen: true }) : [],
     analyzer ? mistakes(analyzer, cell) : [],
     EditorView.updateListener.of((update) => {
-      if (update.view.hasFocus && (update.selectionSet || update.focusChanged))
-        host.selected(update.state.selection.main);
+      if (update.view.hasFocus && (update.selectionSet || update.focusChanged)) host.selected();
     }),
     Prec.high(
       keymap.of([
@@ -136,6 +159,7 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
       ...closeBracketsKeymap,
       ...defaultKeymap,
       ...historyKeymap,
+      ...lintKeymap,
     ]),
   ];
 }

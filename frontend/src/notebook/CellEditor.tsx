@@ -20,8 +20,8 @@ function hostFor(session: Session, actions: CellActions, cell: string): EditorHo
       "Mod-Enter": () => actions.runAndStay(cell),
       "Ctrl-Enter": () => actions.runAndStay(cell),
       "Alt-Enter": () => actions.runAndInsert(cell),
-      Escape: () => actions.select(cell),
     },
+    escape: () => actions.select(cell),
     leave(step) {
       const next = actions.neighbour(cell, step);
       if (next && session.view.cells[next]?.language === "markdown") actions.select(next);

@@ -136,10 +136,15 @@ function Elapsed({ since }: { since: string }) {
 function CellOutput({ id }: { id: string }) {
   const { session, actions } = useNotebook();
   const { output, saved } = useView((view) => ({ output: view.outputs[id], saved: view.cells[id]?.chart }));
+  const updated = useView(({ run }) =>
+    run?.summary?.datasets.some(({ rowsWritten }) => rowsWritten > 0) ? run.ended : undefined,
+  );
   const canEdit = useAllowed("edit");
   const text = session.text(id);
   const edited = useSyncExternalStore(text.subscribe, () => text.unsent || text.version !== output?.version);
   const shown = output?.state === "IDLE" ? undefined : output;
+  const outrun =
+    !edited && updated && shown?.items.some((item) => item.rows) && Date.parse(shown.started) < Date.parse(updated);
 
   return (
     <div className="output">
@@ -161,6 +166,7 @@ function CellOutput({ id }: { id: string }) {
               </span>
             )}
             {edited && isOver(shown.state) && <Badge tone="warn">Edited since this ran</Badge>}
+            {outrun && <Badge tone="warn">Ran before the latest update</Badge>}
           </div>
         </Boundary>
       )}

@@ -51,6 +51,7 @@ const commands: Command[] = [
 const elsewhere = [
   { keys: ["Esc"], label: "Leave the editor and select the cell" },
   { keys: ["Ctrl+Space"], label: "Complete a name" },
+  { keys: ["F8"], label: "Go to the next mistake" },
   { keys: ["Mod+/"], label: "Comment lines in or out" },
   { keys: ["Mod+D"], label: "Select the next occurrence" },
   { keys: ["Mod+Shift+Enter"], label: "Run the pipeline" },
