@@ -54,7 +54,7 @@ var (
 
 // Parse reads the first value of a text. Like Spark, it does not look at what follows.
 func Parse(text string, dialect Dialect) (Node, error) {
-	p := parser{Dialect: dialect, rest: text}
+	p := parser{Dialect: dialect, rest: text, open: make([]Node, 0, 8)}
 	if p.skip(); p.rest == "" {
 		return Node{}, ErrEmpty
 	}

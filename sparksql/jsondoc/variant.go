@@ -55,7 +55,8 @@ func (n Node) number(stored bool) (value.Value, types.Type) {
 	if whole, err := strconv.ParseInt(n.Text, 10, 64); err == nil {
 		return whole, types.Long
 	}
-	if !strings.ContainsAny(n.Text, "eEIN") && !(stored && strings.HasSuffix(n.Text, ".0")) {
+	isDouble := strings.ContainsAny(n.Text, "eEIN") || stored && strings.HasSuffix(n.Text, ".0")
+	if !isDouble {
 		if exact, ok := value.ParseDecimal(n.Text); ok && exact.Fits(types.MaxPrecision) && exact.Scale <= types.MaxPrecision {
 			return exact, DecimalType(exact)
 		}

@@ -14,8 +14,10 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from py4j.protocol import Py4JJavaError
@@ -67,8 +69,8 @@ def supported(kind: T.DataType) -> bool:
     return isinstance(kind, PLAIN + others)
 
 
-def encode(value: Any, kind: T.DataType) -> Any:
-    """Turn a value into its JSON form."""
+def encode(value: Any, kind: T.DataType, zone: tzinfo) -> Any:
+    """Turn a value into its JSON form. A timestamp is shown in the zone."""
     if value is None or isinstance(kind, PLAIN):
         return value
     match kind:
@@ -82,16 +84,18 @@ def encode(value: Any, kind: T.DataType) -> Any:
             return f"{value:.{kind.scale}f}"
         case T.DateType():
             return value.isoformat()
-        case T.TimestampType() | T.TimestampNTZType():
-            return value.replace(tzinfo=None).isoformat(" ", "microseconds")
+        case T.TimestampType():
+            return value.astimezone(zone).replace(tzinfo=None).isoformat(" ", "microseconds")
+        case T.TimestampNTZType():
+            return value.isoformat(" ", "microseconds")
         case T.BinaryType():
             return value.hex()
         case T.ArrayType():
-            return [encode(v, kind.elementType) for v in value]
+            return [encode(v, kind.elementType, zone) for v in value]
         case T.MapType():
-            return [[encode(k, kind.keyType), encode(v, kind.valueType)] for k, v in value]
+            return [[encode(k, kind.keyType, zone), encode(v, kind.valueType, zone)] for k, v in value]
         case T.StructType():
-            return {f.name: encode(value[f.name], f.dataType) for f in kind}
+            return {f.name: encode(value[f.name], f.dataType, zone) for f in kind}
     raise Unrecordable(kind.simpleString())
 
 
@@ -122,9 +126,17 @@ def configured(spark: SparkSession, conf: dict[str, str]) -> Iterator[None]:
             spark.conf.set(key, str(old))
 
 
+def zone_of(case: Case) -> tzinfo:
+    """Find a case's time zone, which is a region or an offset such as +05:30."""
+    name = case.get("conf", {}).get("spark.sql.session.timeZone", "UTC")
+    offset = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else None
+    return offset or ZoneInfo(name)
+
+
 def record(spark: SparkSession, case: Case) -> Case:
     """Run one case and return it with Spark's answer."""
     head = {key: case[key] for key in ("id", "sql", "conf", "names") if key in case}
+    zone = zone_of(case)
     try:
         frame = spark.sql(case["sql"])
         fields = frame.schema.fields
@@ -132,7 +144,7 @@ def record(spark: SparkSession, case: Case) -> Case:
             raise Unrecordable(frame.schema.simpleString())
         table = frame.toArrow()  # unlike collect(), keeps map entries in stored order
         columns = [
-            [encode(v, f.dataType) for v in column.to_pylist()]
+            [encode(v, f.dataType, zone) for v in column.to_pylist()]
             for f, column in zip(fields, table.columns, strict=True)
         ]
     except (PySparkException, Py4JJavaError) as error:

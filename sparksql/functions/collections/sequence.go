@@ -25,7 +25,8 @@ func resolveSequence(c *fn.Call) error {
 		positions = append(positions, 2)
 	}
 	element, err := c.Unify(positions...)
-	if err != nil || !(element.IsIntegral() && !stepsInTime || element.IsDatetime() && len(positions) == 2) {
+	stepFits := element.IsIntegral() && !stepsInTime || element.IsDatetime() && len(positions) == 2
+	if err != nil || !stepFits {
 		return c.Mismatch("SEQUENCE_WRONG_INPUT_TYPES", "it takes integers, or dates or timestamps with an interval as the step")
 	}
 	c.T = types.Array(element)
