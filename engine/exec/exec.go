@@ -36,3 +36,8 @@ type Rows interface {
 	Err() error
 	Close() error
 }
+
+// Checker is an executor that cannot run every plan, and can say so before any data is read.
+type Checker interface {
+	Check(query Query) error
+}

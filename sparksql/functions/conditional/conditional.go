@@ -17,8 +17,8 @@ import (
 func Entries() []fn.Entry {
 	return []fn.Entry{
 		{Name: "when", Internal: true, Takes: "condition any, result any, more any...", Exact: true, Resolve: resolveCase,
-			Label: func(_ *fn.Call, args []string) string { return spellCase(args) },
-			Print: func(p *fn.Printing) string { return spellCase(p.All()) }},
+			Label: func(_ *fn.Call, args []string) string { return fn.Case(args) },
+			Print: func(p *fn.Printing) string { return fn.Case(p.All()) }},
 		{Name: "if iff", Takes: "condition any, then any, otherwise any", Exact: true, Resolve: resolveCase, SQL: "CASE WHEN $1 THEN $2 ELSE $3 END",
 			Label: func(_ *fn.Call, args []string) string { return "(" + fn.Apply("IF", args...) + ")" }},
 		{Name: "coalesce", Takes: "expr T, more T...", Returns: "T", Exact: true, Resolve: notNullIfAny, SQL: "coalesce($*)"},
@@ -31,18 +31,6 @@ func Entries() []fn.Entry {
 		extreme("greatest", 1),
 		extreme("least", -1),
 	}
-}
-
-func spellCase(args []string) string {
-	text := "CASE"
-	for pair := range slices.Chunk(args, 2) {
-		if len(pair) == 2 {
-			text += " WHEN " + pair[0] + " THEN " + pair[1]
-		} else {
-			text += " ELSE " + pair[0]
-		}
-	}
-	return text + " END"
 }
 
 func resolveCase(c *fn.Call) (err error) {

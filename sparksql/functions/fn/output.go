@@ -172,3 +172,16 @@ func Raise(condition, message string, values ...string) string {
 	}
 	return Apply("error", Apply("concat", parts...))
 }
+
+// Case prints CASE from conditions and results in turn, and then any ELSE.
+func Case(args []string) string {
+	text := "CASE"
+	for pair := range slices.Chunk(args, 2) {
+		if len(pair) == 2 {
+			text += " WHEN " + pair[0] + " THEN " + pair[1]
+		} else {
+			text += " ELSE " + pair[0]
+		}
+	}
+	return text + " END"
+}

@@ -1,0 +1,108 @@
+package spark
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/engine/exec"
+	"tarn/engine/spark/connect"
+	"tarn/sparksql/sparkprint"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// filePart prints the used columns of a part of a user's files. The position after the schema's is _metadata.
+func (l *leaves) filePart(schema types.Schema, part *exec.FilePart, used []int) string {
+	table, key := l.readPart(schema, part)
+	join, fact := joinFiles(key, fileFacts(part))
+	needsFacts := false
+	sql := selectList(used, func(i int) string {
+		folder := slices.Index(part.FromFolders, i)
+		switch {
+		case i == len(schema):
+			needsFacts = true
+			return fact(0)
+		case part.Format == exec.FileStaged:
+			return sparkprint.Cast(fromStored(position(i), schema[i].Type), schema[i].Type)
+		case folder >= 0:
+			needsFacts = true
+			return sparkprint.Cast(fact(folder+1), schema[i].Type)
+		case !slices.ContainsFunc(part.Columns, func(column exec.FileColumn) bool { return column.Into == i }):
+			return sparkprint.Literal(nil, schema[i].Type)
+		case schema[i].Type.Kind == types.KindVariant:
+			return fromStored(position(i), types.Variant)
+		default:
+			return sparkprint.Cast(position(i), schema[i].Type)
+		}
+	})
+	if needsFacts {
+		table += join
+	}
+	return sql + " FROM " + table
+}
+
+// fileFacts gives for each file what finds it, its _metadata, and the values of its folders.
+func fileFacts(part *exec.FilePart) [][]string {
+	files := make([][]string, len(part.Files))
+	for i, file := range part.Files {
+		key := syntax.QuoteString(file.Local)
+		if part.Format == exec.FileStaged {
+			key = strconv.Itoa(i)
+		}
+		metadata := []value.Value{file.URI, file.Name, file.Size, int64(0), file.Size, value.Timestamp(file.Modified.UnixMilli() * 1000)}
+		files[i] = []string{key, sparkprint.Literal(metadata, exec.MetadataType())}
+		for _, text := range file.FolderValues {
+			files[i] = append(files[i], "nullif("+syntax.QuoteString(text)+", '')")
+		}
+	}
+	return files
+}
+
+// readPart registers a part's files as a table whose columns are named by their positions in the scan, and returns
+// it with the column that tells its files apart.
+func (l *leaves) readPart(schema types.Schema, part *exec.FilePart) (table, key string) {
+	var fields []string
+	var items []connect.Item
+	add := func(name string, t types.Type, as string) {
+		fields = append(fields, syntax.QuoteIdentifier(name)+" "+t.DDL())
+		if as != "" {
+			items = append(items, connect.Item{SQL: syntax.QuoteIdentifier(name), Name: as})
+		}
+	}
+	if part.Format == exec.FileStaged {
+		for i, field := range schema {
+			add(exec.StagedName(i), storedType(field.Type), position(i))
+		}
+		add(exec.FileIndex, types.Long, exec.FileIndex)
+		return l.read("parquet", strings.Join(fields, ", "), nil, []string{part.Staged}, items...), exec.FileIndex
+	}
+	for i, column := range part.Columns {
+		// Text is read as text and then cast, which takes every spelling that a value that fits may have.
+		name, t, as := column.Name, types.String, ""
+		if column.Into >= 0 {
+			as = position(column.Into)
+			if wanted := schema[column.Into].Type; wanted.IsNested() || part.Format == exec.FileParquet {
+				t = storedType(wanted)
+			}
+		}
+		if part.Format == exec.FileCSV {
+			name = fmt.Sprintf("field%d", i)
+		}
+		add(name, t, as)
+	}
+	if fields == nil {
+		add("unit", types.String, "")
+	}
+	paths := make([]string, len(part.Files))
+	for i, file := range part.Files {
+		paths[i] = file.Local
+	}
+	options := map[string]string{"mode": "FAILFAST", "timeZone": "UTC"}
+	if part.Format == exec.FileCSV {
+		options["header"], options["sep"], options["escape"] = strconv.FormatBool(part.Header), part.Separator, `"`
+	}
+	return l.read(string(part.Format), strings.Join(fields, ", "), options, paths, items...), "path"
+}

@@ -1,0 +1,70 @@
+package spark
+
+import (
+	"fmt"
+
+	"tarn/sparksql/sparkprint"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// storedKinds are the types that Parquet holds in the form of another, as Iceberg asks.
+var storedKinds = map[types.Kind]types.Type{
+	types.KindNull: types.Int, types.KindByte: types.Int, types.KindShort: types.Int,
+	types.KindYearMonth: types.Int, types.KindDayTime: types.Long, types.KindVariant: types.String,
+}
+
+func changesWhenStored(t types.Type) bool {
+	_, changes := storedKinds[t.Kind]
+	return changes
+}
+
+func storedType(t types.Type) types.Type {
+	switch {
+	case changesWhenStored(t):
+		return storedKinds[t.Kind]
+	case t.Kind == types.KindArray:
+		return types.Array(storedType(*t.Elem))
+	case t.Kind == types.KindMap:
+		return types.Map(storedType(*t.Key), storedType(*t.Elem))
+	case t.Kind == types.KindStruct:
+		fields := make(types.Schema, len(t.Fields))
+		for i, field := range t.Fields {
+			fields[i] = types.Field{Name: field.Name, Type: storedType(field.Type)}
+		}
+		return types.Struct(fields...)
+	default:
+		return t
+	}
+}
+
+func toStored(sql string, t types.Type) string {
+	return sparkprint.Convert(sql, t, changesWhenStored, func(sql string, t types.Type) string {
+		switch t.Kind {
+		case types.KindVariant:
+			return "to_json(" + sql + ")"
+		case types.KindYearMonth:
+			sql = sparkprint.Cast(sql, types.Interval(types.Month, types.Month))
+		case types.KindDayTime:
+			sql = sparkprint.Cast(sparkprint.Cast(sql, types.Interval(types.Second, types.Second)), types.Decimal(19, 6))
+			sql += fmt.Sprintf(" * %d", value.UnitSize(types.Second))
+		}
+		return sparkprint.Cast(sql, storedKinds[t.Kind])
+	})
+}
+
+func fromStored(sql string, t types.Type) string {
+	return sparkprint.Convert(sql, t, changesWhenStored, func(sql string, t types.Type) string {
+		switch t.Kind {
+		case types.KindNull:
+			return "NULL"
+		case types.KindVariant:
+			return "parse_json(" + sql + ")"
+		case types.KindYearMonth:
+			sql = "INTERVAL 1 MONTH * " + sql
+		case types.KindDayTime:
+			sql = "INTERVAL 1 MICROSECOND * " + sql
+		}
+		return sparkprint.Cast(sql, t)
+	})
+}

@@ -1,0 +1,142 @@
+package spark
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tarn/engine/exec"
+	"tarn/engine/spark/connect"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+	"tarn/sparksql/value"
+)
+
+// splitColumn and the partition keys name folders and are not stored.
+const splitColumn = "tarn_split_of_rows"
+
+// Write implements exec.Executor. Spark can give field ids only to the top-level columns; readers find the nested
+// ones by name.
+func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
+	relation, release, err := prepare(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	items, folders := outputItems(to)
+	target := filepath.Join(to.Dir, "rows")
+	execution, err := c.session(query.Settings).Execute(ctx, relation.Project(items...).WriteParquet("file://"+target, folders))
+	if err != nil {
+		return nil, c.translate(ctx, err)
+	}
+	defer execution.Close()
+	for err == nil {
+		_, err = execution.Next()
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, c.translate(ctx, err)
+	}
+	files, err := written(target)
+	if err != nil {
+		return nil, err
+	}
+	return files, c.samplePartitions(ctx, files, to)
+}
+
+func outputItems(to exec.Output) (items []connect.Item, folders []string) {
+	for i, column := range to.Columns {
+		items = append(items, connect.Item{SQL: toStored(position(i), column.Type), Name: column.Name, Metadata: toJSON(fieldID(column))})
+	}
+	folder := func(name, sql string) {
+		items, folders = append(items, connect.Item{SQL: sql, Name: name}), append(folders, name)
+	}
+	if to.Split {
+		folder(splitColumn, "coalesce("+position(len(to.Columns))+", false)")
+	}
+	for i, partition := range to.PartitionBy {
+		folder("tarn_partition_key"+strconv.Itoa(i), partitionKey(partition, to.Columns[partition.Column].Type))
+	}
+	return items, folders
+}
+
+// partitionKey is equal for the rows of one partition, and short enough to name a folder.
+func partitionKey(partition exec.Partition, t types.Type) string {
+	column := position(partition.Column)
+	if t.Kind == types.KindTimestamp {
+		// Iceberg's transforms count in UTC, whatever the session's zone.
+		column = fmt.Sprintf("(TIMESTAMP_NTZ '1970-01-01' + INTERVAL 1 MICROSECOND * unix_micros(%s))", column)
+	}
+	length := map[string]int{"year": 4, "month": 7, "day": 10, "hour": 13}[partition.Transform]
+	switch {
+	case length > 0:
+		return fmt.Sprintf("md5(regexp_extract(CAST(%s AS STRING), '^[+-]?[0-9]*[0-9]{4}.{%d}', 0))", column, length-4)
+	case t.Kind == types.KindBinary:
+		return "md5(" + column + ")"
+	default:
+		return "md5(CAST(" + column + " AS STRING))"
+	}
+}
+
+// written lists the Parquet files that a job committed, in order, and removes Hadoop's marks and checksums.
+func written(target string) ([]exec.File, error) {
+	if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) {
+		return nil, diag.Errorf(diag.Range{}, "PATH_NOT_FOUND", "Spark wrote to %s, but Tarn does not see that folder.", target).
+			WithHint("Every machine of the cluster must see Tarn's home under the same path.")
+	}
+	var files []exec.File
+	err := filepath.WalkDir(target, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && entry.Name() == "_temporary":
+			return fs.SkipDir
+		case entry.IsDir():
+			return nil
+		case !strings.HasSuffix(path, ".parquet"):
+			return os.Remove(path)
+		}
+		files = append(files, exec.File{Path: path, Split: strings.Contains(strings.TrimPrefix(path, target), splitColumn+"=true")})
+		return nil
+	})
+	return files, err
+}
+
+// samplePartitions reads a row's partition columns back from each file, since a folder's name loses their values.
+func (c *Cluster) samplePartitions(ctx context.Context, files []exec.File, to exec.Output) error {
+	if len(to.PartitionBy) == 0 || len(files) == 0 {
+		return nil
+	}
+	part := exec.Part{}
+	for i, file := range files {
+		part.Files = append(part.Files, exec.StoredFile{Path: file.Path, Constants: []value.Value{int64(i)}})
+	}
+	leaf := &exec.TableScan{Columns: to.Columns, Open: func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
+		return []exec.Part{part}, func() {}, nil
+	}}
+	var schema types.Schema
+	for _, column := range to.Columns {
+		schema = append(schema, types.Field{Name: column.Name, Type: column.Type})
+	}
+	scan := plan.NewScan("", slices.Concat(schema, types.Schema{{Type: types.Long}, {Type: types.Long}}), leaf)
+	kept := []*plan.Column{scan.Columns[len(schema)]}
+	for _, partition := range to.PartitionBy {
+		kept = append(kept, scan.Columns[partition.Column])
+	}
+	result, err := c.Query(ctx, exec.Query{Plan: &plan.Distinct{Input: &plan.Project{Input: scan, Items: plan.Keep(kept...)}, On: kept[:1]}})
+	if err != nil {
+		return err
+	}
+	samples, err := exec.Collect(result)
+	for _, sample := range samples {
+		files[sample[0].(int64)].Partition = sample[1:]
+	}
+	return err
+}

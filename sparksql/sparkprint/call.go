@@ -1,0 +1,89 @@
+package sparkprint
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/sparksql/diag"
+	"tarn/sparksql/functions"
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
+)
+
+var (
+	infixes = strings.Fields("+ - * / % div & | ^ << >> >>> = <=> < <= > >= and or")
+	// sparkNames are Spark's names for what only Databricks or Tarn calls otherwise.
+	sparkNames = map[string]string{"iff": "if", "struct": "named_struct", "extract": "date_part"}
+)
+
+func (p *printer) call(c *plan.Call, over string) string {
+	if functions.Lookup(c.Name) == nil {
+		name, _, _ := strings.Cut(c.Name, "#")
+		p.fail(diag.Unsupported(c.At, "the Python function `%s` on a Spark cluster", name))
+		return ""
+	}
+	if len(c.Args) == 0 {
+		// The clock, the user and the like are Tarn's, not the cluster's.
+		if v, ok, _ := functions.Fold(p.options.Settings, c); ok {
+			return Literal(v, c.T)
+		}
+	}
+	sql := p.apply(c, p.exprs(c.Args))
+	if len(c.OrderBy) > 0 {
+		sql += " WITHIN GROUP (ORDER BY " + p.sortKeys(c.OrderBy) + ")"
+	}
+	if c.Filter != nil {
+		sql += " FILTER (WHERE " + p.expr(c.Filter) + ")"
+	}
+	if c.IgnoreNulls {
+		sql += " IGNORE NULLS"
+	}
+	sql += over
+	if c.T.Kind == types.KindDecimal || c.T.Kind == types.KindString && slices.Contains(infixes, c.Name) {
+		return Cast(sql, c.T)
+	}
+	return "(" + sql + ")"
+}
+
+func (p *printer) apply(c *plan.Call, args []string) string {
+	switch c.Name {
+	case "when":
+		return fn.Case(args)
+	case "not", "~":
+		return c.Name + " " + args[0]
+	case "in":
+		return args[0] + " IN (" + list(args[1:]) + ")"
+	case "between":
+		return args[0] + " BETWEEN " + args[1] + " AND " + args[2]
+	case "subscript":
+		return args[0] + "[" + args[1] + "]"
+	case "array_field":
+		position, _ := fn.Of(c).Int(1)
+		return field(args[0], c.Args[0].Type(), int(position))
+	case "timestampadd", "timestampdiff":
+		// Binding has checked that the unit is one of Spark's keywords.
+		args[0], _ = fn.Of(c).Text(0)
+	case "json_tuple":
+		return p.refuse(c, "`json_tuple`", "Use get_json_object or from_json.")
+	case "stack", "variant_explode":
+		return p.refuse(c, "`"+c.Name+"`", "Use inline or explode over an array.")
+	case "json_path":
+		return p.refuse(c, "a `:` path", "Use get_json_object or variant_get.")
+	}
+	if slices.Contains(infixes, c.Name) {
+		return args[0] + " " + c.Name + " " + args[1]
+	}
+	if c.Distinct {
+		args[0] = "DISTINCT " + args[0]
+	}
+	if name, ok := sparkNames[c.Name]; ok {
+		return fn.Apply(name, args...)
+	}
+	return fn.Apply(c.Name, args...)
+}
+
+func (p *printer) refuse(c *plan.Call, feature, hint string) string {
+	p.fail(diag.Unsupported(c.At, "%s on a Spark cluster", feature).WithHint("%s", hint))
+	return ""
+}

@@ -1,0 +1,126 @@
+package sparkprint
+
+import (
+	"strings"
+
+	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
+	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
+)
+
+// expr prints an expression so that it can stand as an operand.
+func (p *printer) expr(e plan.Expr) string {
+	switch e := e.(type) {
+	case *plan.Literal:
+		return Literal(e.Value, e.T)
+	case *plan.Column:
+		return name(e)
+	case *plan.Call:
+		return p.call(e, "")
+	case *plan.Cast:
+		if e.Mode == plan.CastTry {
+			return "TRY_" + Cast(p.expr(e.Arg), e.T)
+		}
+		return Cast(p.expr(e.Arg), e.T)
+	case *plan.Field:
+		return field(p.expr(e.Arg), e.Arg.Type(), e.Index)
+	case *plan.Lambda:
+		return "(" + list(names(e.Params)) + ") -> " + p.expr(e.Body)
+	case *plan.Window:
+		return p.call(e.Call, p.over(e))
+	default:
+		return p.subquery(e.(*plan.Subquery))
+	}
+}
+
+func (p *printer) exprs(all []plan.Expr) []string {
+	printed := make([]string, len(all))
+	for i, e := range all {
+		printed[i] = p.expr(e)
+	}
+	return printed
+}
+
+// Cast prints a cast.
+func Cast(sql string, to types.Type) string { return "CAST(" + sql + " AS " + to.DDL() + ")" }
+
+// field reads a field of a struct, or of each struct of an array, by position. Spark can only do so by name.
+func field(sql string, t types.Type, i int) string {
+	fields := t.Fields
+	if t.Kind == types.KindArray {
+		fields = t.Elem.Fields
+	}
+	unique := make(types.Schema, len(fields))
+	for j, name := range fn.FieldNames(fields) {
+		unique[j] = types.Field{Name: name, Type: fields[j].Type}
+	}
+	renamed := types.Struct(unique...)
+	if t.Kind == types.KindArray {
+		renamed = types.Array(renamed)
+	}
+	if !renamed.Equal(t) {
+		sql = Cast(sql, renamed)
+	}
+	return "(" + sql + ")." + syntax.QuoteIdentifier(unique[i].Name)
+}
+
+func (p *printer) subquery(e *plan.Subquery) string {
+	query := "(" + p.exactly(e.Plan) + ")"
+	switch e.Kind {
+	case plan.ExistsSubquery:
+		return "(EXISTS " + query + ")"
+	case plan.InSubquery:
+		return "((" + list(p.exprs(e.Args)) + ") IN " + query + ")"
+	default:
+		return query
+	}
+}
+
+func (p *printer) sortKeys(keys []plan.SortKey) string {
+	terms := make([]string, len(keys))
+	for i, key := range keys {
+		terms[i] = p.expr(key.Expr)
+		if key.Descending {
+			terms[i] += " DESC"
+		}
+		if key.NullsFirst {
+			terms[i] += " NULLS FIRST"
+		} else {
+			terms[i] += " NULLS LAST"
+		}
+	}
+	return list(terms)
+}
+
+func (p *printer) over(w *plan.Window) string {
+	var clauses []string
+	if len(w.PartitionBy) > 0 {
+		clauses = append(clauses, "PARTITION BY "+list(p.exprs(w.PartitionBy)))
+	}
+	if len(w.OrderBy) > 0 {
+		clauses = append(clauses, "ORDER BY "+p.sortKeys(w.OrderBy))
+	} else if w.Call.Kind == plan.WindowCall {
+		clauses = append(clauses, "ORDER BY true")
+	}
+	if w.Frame != nil {
+		unit := "RANGE"
+		if w.Frame.Rows {
+			unit = "ROWS"
+		}
+		clauses = append(clauses, unit, "BETWEEN", bound(w.Frame, w.Frame.Start), "AND", bound(w.Frame, w.Frame.End))
+	}
+	return " OVER (" + strings.Join(clauses, " ") + ")"
+}
+
+func bound(frame *plan.Frame, b plan.Bound) string {
+	word := [...]string{"UNBOUNDED PRECEDING", "PRECEDING", "CURRENT ROW", "FOLLOWING", "UNBOUNDED FOLLOWING"}[b.Kind]
+	switch {
+	case b.Offset == nil:
+		return word
+	case frame.Rows:
+		return Literal(b.Offset.Value, types.Int) + " " + word
+	default:
+		return Literal(b.Offset.Value, b.Offset.T) + " " + word
+	}
+}
