@@ -47,6 +47,7 @@ func dryRunCommand(g *globals) *cobra.Command {
 		},
 	}
 	source.register(command)
+	source.registerRemote(command)
 	command.Flags().BoolVar(&syntaxOnly, "syntax-only", false, "only parse, and list the datasets; needs no data")
 	return command
 }

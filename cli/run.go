@@ -12,18 +12,27 @@ import (
 	"tarn/cli/project"
 	"tarn/cli/render"
 	"tarn/engine/report"
+	"tarn/engine/spark/connect"
 	"tarn/kernel"
 )
 
 // pipelineFlags say where a pipeline's code is.
-type pipelineFlags struct{ spec, name string }
+type pipelineFlags struct{ spec, name, remote string }
 
 func (f *pipelineFlags) register(command *cobra.Command) {
 	command.Flags().StringVar(&f.spec, "spec", "", "the pipeline's spark-pipeline.yml `FILE`")
 	command.Flags().StringVar(&f.name, "name", "", "the pipeline's `NAME`, in place of the spec's or the first path's")
 }
 
+func (f *pipelineFlags) registerRemote(command *cobra.Command) {
+	command.Flags().StringVar(&f.remote, "remote", "", "the Spark cluster that runs the flows, as `sc://HOST:PORT` (TARN_REMOTE)")
+}
+
 func (f *pipelineFlags) load(paths []string) (pipeline kernel.Pipeline, err error) {
+	remote := cmp.Or(f.remote, os.Getenv("TARN_REMOTE"))
+	if _, err := connect.ParseAddress(remote); remote != "" && err != nil {
+		return pipeline, wrongCallf("--remote: %v", err)
+	}
 	switch {
 	case len(paths) > 0 && f.spec != "":
 		return pipeline, wrongCallf("give paths or --spec, not both")
@@ -37,7 +46,7 @@ func (f *pipelineFlags) load(paths []string) (pipeline kernel.Pipeline, err erro
 		}
 		pipeline, err = project.FromSpec(f.spec)
 	}
-	pipeline.Name = cmp.Or(f.name, pipeline.Name)
+	pipeline.Name, pipeline.Remote = cmp.Or(f.name, pipeline.Name), remote
 	return pipeline, err
 }
 
@@ -73,6 +82,7 @@ With no PATH, spark-pipeline.yml is looked for here and in the folders above.`,
 		},
 	}
 	source.register(command)
+	source.registerRemote(command)
 	flags := command.Flags()
 	flags.StringSliceVar(&request.Refresh, "refresh", nil, "update only these `DATASETS`")
 	flags.StringSliceVar(&request.FullRefresh, "full-refresh", nil, "build these `DATASETS` again from the start of their sources")

@@ -45,6 +45,8 @@ type Engine struct {
 	*scope.World
 	Log  *eventlog.Log
 	wait func(ctx context.Context, pause time.Duration) error
+	// checker is nil when the executor can run every plan.
+	checker exec.Checker
 }
 
 // New makes an engine, and brings its tables in lake.db up to date.
@@ -110,5 +112,6 @@ func (e *Engine) DryRun(ctx context.Context, pipeline *define.Pipeline) (*report
 		}
 		described.Problems = append(described.Problems, diag.Problems(errors.Join(obstacles...))...)
 	}
+	described.Problems = append(described.Problems, diag.Problems(e.unrunnable(g))...)
 	return described, nil
 }

@@ -20,6 +20,8 @@ type Pipeline struct {
 	Conf            map[string]string
 	Scripts         []Script
 	Warnings        []string
+	// Remote, when set, is the Spark cluster that runs the flows of an update, as sc://HOST:PORT.
+	Remote string
 	// Print takes what the pipeline's Python prints. When it is nil, that goes to standard error.
 	Print func(stream, text string) `json:"-"`
 }
@@ -85,7 +87,12 @@ func (s *Session) DryRun(ctx context.Context, pipeline Pipeline) (*report.Graph,
 	if err != nil {
 		return nil, err
 	}
-	return s.engine.DryRun(ctx, declared)
+	e, done, err := s.engineFor(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return e.DryRun(ctx, declared)
 }
 
 // Survey is DryRun with the Python cells left out, for a page that must run no code of its own accord.
@@ -104,7 +111,12 @@ func (s *Session) Update(ctx context.Context, pipeline Pipeline, request report.
 		return nil, err
 	}
 	defer s.stoppingFunctions(ctx)()
-	return s.engine.Update(ctx, declared, request, observe)
+	e, done, err := s.engineFor(ctx, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return e.Update(ctx, declared, request, observe)
 }
 
 // Verify recomputes a pipeline's materialized views and compares them with what is stored.
