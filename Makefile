@@ -12,7 +12,7 @@ PAGE_SOURCES := $(shell find frontend -type f -not -path 'frontend/node_modules/
 GO_TEST := go test -trimpath -ldflags='-s -w' -timeout 20m
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' --exclude-dir=.tools --exclude-dir=node_modules .)))
 
-.PHONY: build demo test test-integration test-race lint bench install dist clean requirements tools
+.PHONY: build demo test test-integration test-spark test-race lint bench install dist clean requirements tools
 
 build: requirements $(PAGE)
 	go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o bin/tarn ./cmd/tarn
@@ -28,6 +28,11 @@ test-integration: build tools
 	scripts/install-chromium
 	$(GO_TEST) -tags integration -run '^TestIntegration' $(call tagged,integration)
 	cd frontend && npm run e2e
+
+# SCENARIOS='cdc/clauses' runs only those scripts of e2e/testdata.
+test-spark: requirements
+	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 openjdk=17
+	$(GO_TEST) -timeout 60m -tags spark -run '^TestSpark$$' ./e2e
 
 lint: requirements tools $(MODULES)
 	GOFLAGS="$$GOFLAGS -trimpath" $(TARN_TOOLS)/bin/golangci-lint run

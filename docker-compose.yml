@@ -57,6 +57,18 @@ services:
     stop_grace_period: 40s
     restart: unless-stopped
 
+  # docker compose --profile spark: see docs/scaling.md. It sees Tarn's home under the path that Tarn does.
+  spark:
+    profiles: [spark]
+    image: apache/spark:4.1.2
+    command: [/opt/spark/sbin/start-connect-server.sh, --wait, --master, "local[*]"]
+    user: "10001"
+    environment:
+      SPARK_LOG_DIR: /tmp
+      SPARK_USER: tarn
+    volumes: [home:/var/lib/tarn]
+    restart: unless-stopped
+
 volumes:
   home:
   store:

@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"tarn/engine/spark/connect"
 	"tarn/kernel/process"
 	"tarn/kernel/wire"
 	"tarn/notebook/server"
@@ -24,6 +25,7 @@ import (
 type serving struct {
 	address, url        string
 	certificate, key    string
+	clusters            []string
 	proxies             []string
 	kernels             process.Limits
 	memory, upload      size
@@ -41,6 +43,7 @@ func addServingFlags(command *cobra.Command) *serving {
 	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS with the certificate in this `FILE`")
 	flags.StringVar(&s.key, "tls-key", "", "the `FILE` of the certificate's key")
 	flags.StringSliceVar(&s.proxies, "trusted-proxy", nil, "believe X-Forwarded-For from this `ADDRESS` or network; may be repeated")
+	flags.StringArrayVar(&s.clusters, "cluster", nil, "a Spark cluster that notebooks may choose, as `NAME=sc://HOST:PORT`; may be repeated")
 	flags.IntVar(&s.kernels.Kernels, "max-kernels", server.DefaultKernels, "how many kernels run at once; others wait")
 	flags.DurationVar(&s.kernels.Idle, "kernel-idle", server.DefaultKernelIdle, "how long an unused kernel lives")
 	flags.Var(&s.memory, "kernel-memory", "the memory of one kernel's queries, beyond which they spill to disk")
@@ -101,12 +104,20 @@ func (s *serving) config(g *globals) (server.Config, error) {
 	if s.kernels.Kernels < 1 || s.kernels.Idle <= 0 {
 		return server.Config{}, wrongCallf("--max-kernels and --kernel-idle must be more than zero")
 	}
+	clusters := map[string]string{}
+	for _, cluster := range s.clusters {
+		name, address, _ := strings.Cut(cluster, "=")
+		if _, err := connect.ParseAddress(address); err != nil {
+			return server.Config{}, wrongCallf("--cluster takes NAME=ADDRESS, and %v", err)
+		}
+		clusters[name] = address
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return server.Config{}, err
 	}
 	config := server.Config{
-		Kernel:        wire.Setup{Home: g.home, Warehouse: g.warehouse, Conf: g.conf, Mounts: g.mounts, MemoryLimit: int64(s.memory)},
+		Kernel:        wire.Setup{Home: g.home, Warehouse: g.warehouse, Conf: g.conf, Mounts: g.mounts, Clusters: clusters, MemoryLimit: int64(s.memory)},
 		KernelCommand: []string{self, kernelCommandName},
 		Kernels:       s.kernels, Proxies: s.proxies, MaxUpload: int64(s.upload), Frontend: g.Frontend, Log: s.log(),
 	}

@@ -1,7 +1,10 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"tarn/engine"
 	"tarn/engine/spark"
@@ -9,8 +12,18 @@ import (
 	"tarn/sparksql/diag"
 )
 
+// clusterKey is the setting by which a notebook or a schedule picks one of Config.Clusters.
+const clusterKey = "pipelines.cluster"
+
 // engineFor returns the engine that runs a pipeline's flows. Call done when they have ended.
 func (s *Session) engineFor(ctx context.Context, pipeline Pipeline) (_ *engine.Engine, done func(), _ error) {
+	if name := cmp.Or(s.config.Conf[clusterKey], pipeline.Conf[clusterKey]); name != "" && pipeline.Remote == "" {
+		if pipeline.Remote = s.config.Clusters[name]; pipeline.Remote == "" {
+			return nil, nil, diag.Errorf(diag.Range{}, "INVALID_CONF_VALUE", "There is no Spark cluster `%s` for %s.", name, clusterKey).
+				WithHint("An administrator lists them with tarn serve --cluster NAME=sc://HOST:PORT; tarn run takes --remote.").
+				Suggest(name, slices.Collect(maps.Keys(s.config.Clusters)))
+		}
+	}
 	if pipeline.Remote == "" {
 		return s.engine, func() {}, nil
 	}

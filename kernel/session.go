@@ -35,6 +35,8 @@ type Config struct {
 	Conf            map[string]string
 	// Mounts maps path prefixes to folders or URIs.
 	Mounts map[string]string
+	// Clusters maps the names of the Spark clusters that a pipeline may choose to their addresses.
+	Clusters map[string]string
 	// Confined limits reading to volumes and mounts, and locks DuckDB to the folders that it needs.
 	Confined bool
 	// WorkDir is where relative paths start. Empty is the process's.

@@ -108,7 +108,8 @@ func (l *leaves) tablePart(scan *plan.Scan, leaf *exec.TableScan, part exec.Part
 	var files [][]string
 	for _, file := range part.Files {
 		facts := []string{syntax.QuoteString(file.Path), syntax.QuoteString(file.ID)}
-		for i, constant := range file.Constants {
+		// A scan may leave off the hidden columns.
+		for i, constant := range file.Constants[:min(len(file.Constants), max(0, len(scan.Columns)-len(leaf.Columns)))] {
 			facts = append(facts, sparkprint.Literal(constant, scan.Columns[len(leaf.Columns)+i].T))
 		}
 		paths, files = append(paths, file.Path), append(files, facts)

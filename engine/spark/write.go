@@ -23,8 +23,7 @@ import (
 // splitColumn and the partition keys name folders and are not stored.
 const splitColumn = "tarn_split_of_rows"
 
-// Write implements exec.Executor. Spark can give field ids only to the top-level columns; readers find the nested
-// ones by name.
+// Write implements exec.Executor.
 func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
 	relation, release, err := prepare(ctx, query)
 	if err != nil {
@@ -47,6 +46,11 @@ func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) (
 	files, err := written(target)
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range files {
+		if err := numberNestedFields(file.Path, to.Columns); err != nil {
+			return nil, err
+		}
 	}
 	return files, c.samplePartitions(ctx, files, to)
 }

@@ -4,8 +4,8 @@ import "tarn/engine/report"
 
 // Setup is the first thing that a kernel is told.
 type Setup struct {
-	Home, Warehouse, User string
-	Conf, Mounts          map[string]string
+	Home, Warehouse, User  string
+	Conf, Mounts, Clusters map[string]string
 	// MemoryLimit is in bytes.
 	MemoryLimit int64
 }

@@ -97,10 +97,7 @@ func (p *printer) values(r *plan.Values) string {
 	constant := len(r.Columns) > 0
 	for i, row := range r.Rows {
 		rows[i] = list(p.exprs(row))
-		constant = constant && !slices.ContainsFunc(row, func(e plan.Expr) bool {
-			_, isLiteral := e.(*plan.Literal)
-			return !isLiteral
-		})
+		constant = constant && !slices.ContainsFunc(row, func(e plan.Expr) bool { return plan.Contains(e, needsRows) })
 		if len(row) == 0 {
 			rows[i] = "true"
 		}
@@ -116,6 +113,18 @@ func (p *printer) values(r *plan.Values) string {
 		return p.renamed("(VALUES ("+strings.Join(rows, "), (")+"))", r.Columns)
 	default:
 		return p.renamed("(SELECT "+strings.Join(rows, " UNION ALL SELECT ")+")", r.Columns)
+	}
+}
+
+// needsRows reports whether Spark might refuse an expression in VALUES.
+func needsRows(e plan.Expr) bool {
+	switch e := e.(type) {
+	case *plan.Literal, *plan.Cast:
+		return false
+	case *plan.Call:
+		return !slices.Contains([]string{"array", "map", "struct", "named_struct"}, e.Name)
+	default:
+		return true
 	}
 }
 

@@ -79,7 +79,7 @@ func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.
 	defer h.mutex.Unlock()
 	if h.session == nil {
 		h.session, err = kernel.Open(ctx, kernel.Config{
-			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Confined: true,
+			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Clusters: h.setup.Clusters, Confined: true,
 			User: h.setup.User, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys,
 			MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
 		})
