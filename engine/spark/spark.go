@@ -117,9 +117,10 @@ func (c *Cluster) translate(ctx context.Context, err error) error {
 	if failure.Code() == codes.Unavailable {
 		return fmt.Errorf("the Spark cluster at %s cannot be reached: %s", c.host, failure.Message())
 	}
-	groups := raised.FindStringSubmatch(failure.Message())
+	text := strings.TrimSpace(failure.Message())
+	groups := raised.FindStringSubmatch(text)
 	if groups == nil || passing.MatchString(groups[1]) {
-		message, _, _ := strings.Cut(failure.Message(), "\n")
+		message, _, _ := strings.Cut(text, "\n")
 		return errors.New("the Spark cluster at " + c.host + " failed: " + message)
 	}
 	// The place that Spark gives is in the printed SQL, which the user did not write.

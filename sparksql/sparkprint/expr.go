@@ -26,6 +26,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Field:
 		return field(p.expr(e.Arg), e.Arg.Type(), e.Index)
 	case *plan.Lambda:
+		if len(e.Params) == 1 {
+			return name(e.Params[0]) + " -> " + p.expr(e.Body)
+		}
 		return "(" + list(names(e.Params)) + ") -> " + p.expr(e.Body)
 	case *plan.Window:
 		return p.call(e.Call, p.over(e))
