@@ -248,6 +248,10 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 			switch arg := arg.(type) {
 			case *syntax.Field:
 				name = arg.Name
+			case *syntax.Star:
+				if field.source == nil {
+					field.text += " AS " + syntax.QuoteIfNeeded(name)
+				}
 			case *syntax.Index:
 				if read, ok := field.expr.(*plan.Field); ok {
 					name = read.Arg.Type().Fields[read.Index].Name
