@@ -15,6 +15,7 @@ var workloads = []harness.Workload{
 	{Name: "cdc", Run: changes},
 	{Name: "small-updates", Run: smallUpdates},
 	{Name: "queries", Run: queries},
+	{Name: "files", Run: manyFiles},
 	{Name: "demo", Run: serving.Demo},
 	{Name: "quality", Run: serving.Quality},
 	{Name: "sockets", Run: serving.Sockets},
