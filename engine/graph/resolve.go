@@ -213,7 +213,7 @@ func (r *resolver) viewFlow(ctx context.Context, f *Flow, reader *streams) (err 
 	}
 	d.Columns, d.codeHash = plan.Schema(f.Rows), f.CodeHash()
 	if len(d.Declared.Spec.Expectations) > 0 {
-		marker := &plan.Named{Name: d.Label, Input: f.Rows, Columns: plan.Fresh(f.Rows.Output())}
+		marker := &plan.Named{Name: d.Label, Input: f.Rows, Columns: plan.Fresh(f.Rows.Output()), Whole: true}
 		f.Rows, f.Views[marker.Columns[0].ID] = marker, f
 	}
 	return r.rules(ctx, f)

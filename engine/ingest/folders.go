@@ -133,9 +133,15 @@ func (rd *read) folderValues(file places.File) []string {
 func (rd *read) folderMembers(file places.File) []record.Node {
 	var members []record.Node
 	for i, value := range rd.folderValues(file) {
-		if value != "" {
-			members = append(members, record.Node{Kind: record.Cell, Key: []byte(rd.folders[i].Name), Text: []byte(value)})
+		if value == "" {
+			continue
 		}
+		member := record.Node{Kind: record.Cell, Key: []byte(rd.folders[i].Name), Text: []byte(value)}
+		if shape := cell.Classify(member.Text); rd.folders[i].Type.Kind != types.KindString && shape.Has(cell.Temporal) && !shape.Has(cell.Loose) {
+			// The option dateFormat is about the files, not about their folders.
+			member.Kind, member.Text = record.Moment, []byte(strings.Replace(value, " ", "T", 1))
+		}
+		members = append(members, member)
 	}
 	return members
 }

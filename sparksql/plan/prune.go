@@ -98,7 +98,7 @@ func (p *pruner) passDown(r Relation) {
 		}
 	case *Distinct:
 		reads = r.On
-		if reads == nil {
+		if reads == nil || r.WithinWatermark {
 			reads = r.Output()
 		}
 	case *Watermark:
@@ -114,7 +114,8 @@ func (p *pruner) passDown(r Relation) {
 
 func (p *pruner) passByPosition(r Relation) {
 	op, isSetOp := r.(*SetOp)
-	if _, recursive := r.(*Recursive); recursive || isSetOp && (op.Kind != Union || !op.All) {
+	named, isNamed := r.(*Named)
+	if _, recursive := r.(*Recursive); recursive || isNamed && named.Whole || isSetOp && (op.Kind != Union || !op.All) {
 		p.need(r, r.Output()...)
 	}
 	for _, input := range Inputs(r) {

@@ -60,6 +60,8 @@ type Named struct {
 	Name    string
 	Input   Relation
 	Columns []*Column
+	// Whole keeps Prune from dropping columns, for a node whose rows are tested by rules that the plan does not show.
+	Whole bool
 }
 
 // Project computes columns from each row.

@@ -1,0 +1,46 @@
+//go:build integration
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"tarn/engine/report"
+	"tarn/kernel"
+	"tarn/lakehouse/objstore"
+	"tarn/lakehouse/s3test"
+)
+
+// A page of an S3 listing has 1000 keys, so the hidden ones push the last file onto the second page.
+func TestIntegrationAStreamReadsFilesOnS3(t *testing.T) {
+	store := objstore.New(s3test.Start(t).S3Config)
+	const folder = "s3://" + s3test.Bucket + "/landing"
+	w := newWorkspace(t, kernel.Config{Store: store, Confined: true, Mounts: map[string]string{"dbfs:/mnt/raw": folder}})
+	put := func(name, text string) error { return store.Put(t.Context(), folder+name, []byte(text)) }
+	var uploads errgroup.Group
+	uploads.SetLimit(objstore.Transfers)
+	for i := range 1000 {
+		uploads.Go(func() error { return put(fmt.Sprintf("/_logs/%d", i), "x") })
+	}
+	w.must(uploads.Wait())
+	w.must(put("/year=2025/large.csv", "id,city\n"+strings.Repeat("1,Köln\n", 50000)))
+	w.must(put("-other/a.csv", "id,city\n9,Elsewhere\n"))
+
+	pipeline := notebookOf("CREATE STREAMING TABLE t AS SELECT *, _metadata.file_path FROM STREAM read_files('dbfs:/mnt/raw')")
+	w.update(pipeline, report.Request{})
+	w.must(put("/year=2026/a b.csv", "City;ID\nOrléans;2\n"))
+	w.update(pipeline, report.Request{})
+	w.update(pipeline, report.Request{})
+	want := []string{"1,Köln,2025,dbfs:/mnt/raw/year=2025/large.csv,50000", "2,Orléans,2026,dbfs:/mnt/raw/year=2026/a b.csv,1"}
+	if got := w.rows("SELECT id, city, year, file_path, count(*) FROM t GROUP BY ALL ORDER BY id"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got := w.rows("SELECT max(city) FROM read_files('dbfs:/mnt/raw/year=2025/large.csv')"); !slices.Equal(got, []string{"Köln"}) {
+		t.Errorf("one object gave %q", got)
+	}
+}
