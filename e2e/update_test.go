@@ -175,6 +175,8 @@ func TestPreviewComputesUpstreamCellsAndWritesNothing(t *testing.T) {
 	w.update(notebookOf(bronze, silver, gold), report.Request{})
 	check(preview("b", bronze, silver, gold), "silver 3 false positive 3/1")
 	check(preview("c", strings.Replace(bronze, "SELECT id", "SELECT id * 2 AS id", 1), silver, gold), "gold 1 false [10]")
+	check(preview("a", "CREATE TEMPORARY VIEW twice AS SELECT total * 2 AS n FROM gold"), "twice 1 false [10]")
+	check(w.rows("SELECT * FROM twice")[0], "10")
 	w.rows("CREATE TABLE big AS SELECT id FROM range(60000)")
 	check(preview("a", "CREATE MATERIALIZED VIEW n AS SELECT count(*) AS n FROM big"), "n 1 true [50000]")
 }

@@ -70,7 +70,8 @@ func (u *update) dataset(ctx context.Context, g *graph.Graph, d *graph.Dataset) 
 func (u *update) job(ctx context.Context, g *graph.Graph, group []*graph.Flow, replace bool) (more bool) {
 	d := group[0].Dataset
 	job := &flows.Job{
-		Graph: g, Flows: group, Replace: replace, Continuous: u.request.Continuous, Author: u.author, Recorder: u.board.recorder,
+		Graph: g, Flows: group, Replace: replace, Continuous: u.request.Continuous, Repeat: u.rounds > 0,
+		Author: u.author, Recorder: u.board.recorder,
 		Progress: func(fraction float64) { u.board.advance(d, fraction) }, Warn: u.board.warn,
 	}
 	u.board.start(d, group)

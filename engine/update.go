@@ -30,6 +30,8 @@ type update struct {
 	author      lakehouse.Author
 	checkpoints *checkpoint.Store
 	board       *board
+	// rounds counts the rounds that have ended.
+	rounds int
 }
 
 // Update brings a pipeline's tables up to date, telling observe of each step, one at a time. An update that fails
@@ -74,12 +76,9 @@ func (e *Engine) Update(ctx context.Context, pipeline *define.Pipeline, request 
 // run does one round, or in a continuous update one after another. Its error is what kept the flows from running.
 func (u *update) run(ctx context.Context) error {
 	request := u.request
-	for round := 0; ; round++ {
+	for ; ; u.rounds++ {
 		g, err := u.resolve(ctx, request)
-		if err != nil && round > 0 {
-			return err
-		}
-		if round == 0 && g != nil {
+		if u.rounds == 0 && g != nil {
 			u.board.begin(g, err == nil)
 		}
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"tarn/engine/define"
 	"tarn/engine/graph"
 	"tarn/engine/report"
+	"tarn/engine/scope"
 	"tarn/kernel/python"
 	"tarn/sparksql/syntax"
 )
@@ -135,5 +136,27 @@ func (s *Session) Preview(ctx context.Context, pipeline Pipeline, cell string) (
 		return nil, err
 	}
 	defer s.stoppingFunctions(ctx)()
-	return s.engine.Preview(ctx, declared, cell)
+	previews, err := s.engine.Preview(ctx, declared, cell)
+	if err == nil {
+		err = s.keepTemporaryViews(ctx, declared, cell)
+	}
+	return previews, err
+}
+
+// keepTemporaryViews lets plain cells read the temporary SQL views of a cell that has been run, as in any notebook.
+func (s *Session) keepTemporaryViews(ctx context.Context, declared *define.Pipeline, cell string) error {
+	for _, d := range graph.Declare(declared).Datasets {
+		if d.Kind != report.TemporaryView || d.Broken || !slices.Contains(d.Cells(), cell) {
+			continue
+		}
+		// A plain query applies no rules, so it would show rows that the pipeline's view drops.
+		if flow := d.Flows[0].Declared; flow.Language == "SQL" && len(d.Declared.Spec.Expectations) == 0 {
+			query, err := flow.Query(ctx, nil)
+			if err != nil {
+				return err
+			}
+			s.temporary.Views.Put(syntax.Name{d.Label}.String(), scope.NewView(query, flow.Text, d.Declared.Spec, flow.Context))
+		}
+	}
+	return nil
 }

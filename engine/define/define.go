@@ -25,7 +25,7 @@ type Pipeline struct {
 	Mistakes []error
 	// Unreadable lists the last part of each name that those statements seem to declare or write.
 	Unreadable []string
-	Warnings []string
+	Warnings   []string
 }
 
 // Context is the settings in force where something was declared. Its map is never changed.

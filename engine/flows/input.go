@@ -65,7 +65,7 @@ func (r *run) bind(ctx context.Context, f *graph.Flow) (s *step, err error) {
 		// The first batch starts the state, even without input.
 	case plan.IsStreaming(f.Query):
 		s.Idle = !in.streamed
-	case r.Continuous && f.Checkpoint != nil && f.Snapshot == nil:
+	case r.Repeat && f.Checkpoint != nil && f.Snapshot == nil:
 		s.Idle = !in.changed
 	}
 	return s, err

@@ -29,10 +29,11 @@ type Job struct {
 	Flows []*graph.Flow
 	// Replace empties the table first.
 	Replace bool
-	// Continuous takes one batch of each stream of files, and commits nothing when there is no input.
-	Continuous bool
-	Author     lakehouse.Author
-	Recorder   *eventlog.Recorder
+	// Continuous takes one batch of each stream of files. Repeat says that this update has run the same code before,
+	// so that nothing is committed unless there is input.
+	Continuous, Repeat bool
+	Author             lakehouse.Author
+	Recorder           *eventlog.Recorder
 	// Progress is told how far the running query is, and Warn of what is odd about the data.
 	Progress func(fraction float64)
 	Warn     func(f *graph.Flow, message string)
@@ -110,7 +111,7 @@ func (r *run) execute(ctx context.Context) error {
 		}
 		r.steps, idle = append(r.steps, s), idle && s.Idle && f.Checkpoint != nil
 	}
-	if idle && r.Continuous {
+	if idle && r.Repeat {
 		return nil
 	}
 	if err := r.open(ctx); err != nil {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"tarn/cdc"
+	"tarn/engine/define"
+	"tarn/engine/ingest"
 	"tarn/engine/tables"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
@@ -109,8 +112,31 @@ func SnapshotState(version *syntax.Literal) (json.RawMessage, error) {
 	return json.Marshal(saved)
 }
 
-// LastSnapshot is the version of the last snapshot that the flow applied, or nil.
-func (f *Flow) LastSnapshot() (*syntax.Literal, error) {
+// nextSnapshot asks the user's function for the snapshot after the last. It gives nil when there is none.
+func (f *Flow) nextSnapshot(ctx context.Context, within define.Scope) (query syntax.Relation, err error) {
+	last, err := f.lastSnapshot()
+	if err == nil {
+		query, f.Snapshot, err = f.Declared.Snapshots(ctx, within, last)
+	}
+	if err != nil || query == nil || last == nil {
+		return query, err
+	}
+	if f.Snapshot.Type.Kind != last.Type.Kind && (!f.Snapshot.Type.IsIntegral() || !last.Type.IsIntegral()) {
+		return nil, diag.Errorf(f.Declared.At, conditionChanges, "The snapshots' versions were %s and are now %s.", last.Type, f.Snapshot.Type)
+	}
+	if value.Compare(f.Snapshot.Value, last.Value) > 0 {
+		return query, nil
+	}
+	text := func(version *syntax.Literal) string {
+		return value.Format(version.Value, version.Type, f.Scope.Settings.Location())
+	}
+	f.notice(ingest.Notice{Warning: true, Message: fmt.Sprintf("%s: The snapshot %s is passed over, because %s has been applied.",
+		f.Label, text(f.Snapshot), text(last))})
+	return nil, nil
+}
+
+// lastSnapshot is the version of the last snapshot that the flow applied, or nil.
+func (f *Flow) lastSnapshot() (*syntax.Literal, error) {
 	if f.Checkpoint == nil || f.Checkpoint.State == nil {
 		return nil, nil
 	}

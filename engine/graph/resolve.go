@@ -169,7 +169,7 @@ func (r *resolver) claim(ctx context.Context, d *Dataset) (err error) {
 	case owner == "":
 		return diag.Errorf(d.Declared.At, "TABLE_OR_VIEW_ALREADY_EXISTS", "%s exists already, and no pipeline made it.", d.Name).
 			WithHint("Drop it, or give the dataset another name.")
-	case !strings.EqualFold(owner, r.graph.Pipeline.Name):
+	case owner != r.graph.Pipeline.Name:
 		return diag.Errorf(d.Declared.At, "TABLE_ALREADY_MANAGED", "%s belongs to the pipeline %s, and a table has one owner.", d.Name, owner).
 			WithHint("Run this code under that pipeline's name, drop the table, or give the dataset another name.")
 	case isView != (d.Kind == report.View):
@@ -234,10 +234,7 @@ func (r *resolver) query(ctx context.Context, f *Flow, progress *streams) (err e
 	var query syntax.Relation
 	if f.Declared.Snapshots != nil {
 		f.Eager = true
-		var last *syntax.Literal
-		if last, err = f.LastSnapshot(); err == nil {
-			query, f.Snapshot, err = f.Declared.Snapshots(ctx, names, last)
-		}
+		query, err = f.nextSnapshot(ctx, names)
 	} else {
 		query, err = f.Declared.Query(ctx, names)
 	}

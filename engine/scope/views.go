@@ -14,6 +14,7 @@ import (
 	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 )
@@ -124,6 +125,9 @@ func (s *Scope) Function(ctx context.Context, name syntax.Name) (*analyze.Functi
 	}
 	if function := s.secretFunction(name); function != nil {
 		return function, nil
+	}
+	if len(name) == 1 && functions.Lookup(strings.ToLower(name[0])) != nil {
+		return nil, nil // As in Spark, a built-in function hides a stored one.
 	}
 	full, err := Qualify(name, s.Context)
 	if err != nil {
