@@ -112,6 +112,9 @@ func (s *serving) config(g *globals) (server.Config, error) {
 		}
 		clusters[name] = address
 	}
+	if g.env != "" {
+		return server.Config{}, wrongCallf("the server does not take --env")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return server.Config{}, err

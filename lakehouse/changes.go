@@ -123,6 +123,8 @@ func (t *Table) lineage(ctx context.Context, since Position) ([]Version, error) 
 	switch {
 	case len(lineage) > 0 && lineage[0].Number == since.Version:
 		return lineage, nil
+	case since.Version > t.Version:
+		return nil, &BrokenStream{Table: t.Name, Cause: fmt.Sprintf("has no version after %d", t.Version)}
 	case next < since.Version:
 		return nil, &BrokenStream{Table: t.Name, Cause: fmt.Sprintf("was rewound to before version %d, which was already read", since.Version)}
 	default:

@@ -52,6 +52,7 @@ type Commit struct {
 	Author
 	Changes []Change
 	// Holds replaces, for each holder named, the positions after which the collector must keep every version.
+	// A holder's name starts with its pipeline's and a slash; its holds end with the pipeline's last table.
 	Holds map[string][]Position
 	// Record adds the caller's own rows to the commit's transaction.
 	Record func(tx *sql.Tx, commit int64) error

@@ -119,6 +119,7 @@ func (l *Lake) DropObject(ctx context.Context, kind ObjectKind, name Name) error
 		} {
 			w.exec(statement, name.Catalog, name.Schema)
 		}
+		w.releaseHolds()
 		return w.err
 	})
 }

@@ -67,14 +67,22 @@ func (t *Table) manifests(ctx context.Context) ([]iceberg.ManifestFile, error) {
 	if t.state.Snapshot == nil {
 		return nil, nil
 	}
-	return decodedFile(ctx, t.lake, t.folder.resolve(t.state.Snapshot.ManifestList), func(data []byte) ([]iceberg.ManifestFile, error) {
+	location, err := t.locate(t.state.Snapshot.ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	return decodedFile(ctx, t.lake, location, func(data []byte) ([]iceberg.ManifestFile, error) {
 		return iceberg.ReadManifestList(bytes.NewReader(data))
 	})
 }
 
 // manifestFiles lists the live files of a manifest.
 func (t *Table) manifestFiles(ctx context.Context, manifest iceberg.ManifestFile) ([]File, error) {
-	return decodedFile(ctx, t.lake, t.folder.resolve(manifest.FilePath()), func(data []byte) ([]File, error) {
+	location, err := t.locate(manifest.FilePath())
+	if err != nil {
+		return nil, err
+	}
+	return decodedFile(ctx, t.lake, location, func(data []byte) ([]File, error) {
 		entries, err := iceberg.ReadManifest(manifest, bytes.NewReader(data), true)
 		if err != nil {
 			return nil, err
@@ -89,22 +97,25 @@ func (t *Table) manifestFiles(ctx context.Context, manifest iceberg.ManifestFile
 			if file.FileFormat() != iceberg.ParquetFile || file.ContentType() == iceberg.EntryContentEqDeletes {
 				return nil, fmt.Errorf("%s is not Parquet or holds equality deletes, and Tarn reads neither", file.FilePath())
 			}
-			files[i] = t.folder.file(entry, spec)
+			if files[i], err = t.file(entry, spec); err != nil {
+				return nil, err
+			}
 		}
 		return files, nil
 	})
 }
 
-func (f folder) file(entry iceberg.ManifestEntry, spec *iceberg.PartitionSpec) File {
+func (t *Table) file(entry iceberg.ManifestEntry, spec *iceberg.PartitionSpec) (File, error) {
 	data := entry.DataFile()
+	location, err := t.locate(data.FilePath())
 	return File{
-		Object: objstore.Object{Location: f.resolve(data.FilePath()), Size: data.FileSizeBytes()},
+		Object: objstore.Object{Location: location, Size: data.FileSizeBytes()},
 		ID:     data.FilePath(),
 		Rows:   data.Count(),
 		entry:  entry,
 		spec:   spec,
 		stats:  sync.OnceValue(func() fileStats { return statsOf(data) }),
-	}
+	}, err
 }
 
 func (t *Table) filesIn(ctx context.Context, manifests []iceberg.ManifestFile) (Slice, error) {

@@ -106,7 +106,10 @@ func (s *snapshotDraft) planChange(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		file := s.next.folder.file(iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &s.snapshot.ID, nil, nil, data), spec)
+		file, err := s.next.file(iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &s.snapshot.ID, nil, nil, data), spec)
+		if err != nil {
+			return err
+		}
 		s.added = append(s.added, file)
 		manifest := s.manifest(file.kind())
 		manifest.added = append(manifest.added, file)

@@ -35,6 +35,8 @@ type Table struct {
 	folder folder
 	meta   *metadata
 	state  state
+	// attached is set for a table that was opened by its path.
+	attached *attachment
 }
 
 // state is a table at one version, given the schemas and specs that its metadata lists.
@@ -184,6 +186,7 @@ func (l *Lake) Drop(ctx context.Context, name Name) error {
 		if dropped == 0 {
 			w.fail(l.notOwnTable(name))
 		}
+		w.releaseHolds()
 		return w.err
 	})
 }
@@ -204,6 +207,12 @@ func (l *Lake) Rename(ctx context.Context, from, to Name) error {
 		}
 		return w.err
 	})
+}
+
+// releaseHolds lets go of what is held for pipelines that no longer have a table.
+func (w *writer) releaseHolds() {
+	w.exec(`DELETE FROM lake_holds AS h WHERE NOT EXISTS (
+		SELECT 1 FROM lake_tables t WHERE t.env = h.env AND substr(holder, 1, length(owner) + 1) = owner || '/')`)
 }
 
 func (l *Lake) notOwnTable(name Name) error {
@@ -242,8 +251,14 @@ func (t *Table) Total(of string) int64 {
 	return total
 }
 
-// Rows counts the table's rows without reading them.
-func (t *Table) Rows() int64 { return t.Total("records") - t.Total("position-deletes") }
+// Rows counts the table's rows without reading them. For another engine's table, whose totals are optional and may
+// count deletes that no longer apply, it is an estimate that is zero only when there is no snapshot.
+func (t *Table) Rows() int64 {
+	if t.Foreign() && t.state.Snapshot != nil {
+		return max(1, t.Total("records"))
+	}
+	return t.Total("records") - t.Total("position-deletes")
+}
 
 // Shape returns a copy of this version's shape, to read or to change and commit.
 func (t *Table) Shape() *Shape {

@@ -125,3 +125,6 @@ func (rd *read) survey(ctx context.Context, file places.File, reading string, kn
 	}
 	return survey, err
 }
+
+// Places resolves the paths that the reader may read.
+func (r *Reader) Places() *places.Places { return r.places }

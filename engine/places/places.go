@@ -156,6 +156,10 @@ func (p *Places) inVolume(rest string) (Place, authz.Object, error) {
 	if len(parts) < 3 || strings.ContainsAny(path.Join(parts[:3]...), globCharacters) {
 		return Place{}, authz.Object{}, invalid("%s does not name a volume.", name).WithHint("Write /Volumes/catalog/schema/volume/...")
 	}
+	// Names ignore case, so CREATE VOLUME makes its folder in lower case.
+	if written := strings.Join(parts[:3], "/"); !isFolder(join(p.volumes, written)) && isFolder(join(p.volumes, strings.ToLower(written))) {
+		return p.inVolume(strings.ToLower(written) + rest[len(written):])
+	}
 	place := Place{Path: name, Location: join(p.volumes, rest), Virtual: true, fence: filepath.Join(p.volumes, parts[0], parts[1], parts[2])}
 	return place, authz.Object{Kind: authz.Volume, Catalog: parts[0], Schema: parts[1], Name: parts[2]}, nil
 }
@@ -251,4 +255,9 @@ func (p *Places) Open(ctx context.Context, file File) (content *io.SectionReader
 		_ = opened.Close()
 		release()
 	}, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -31,7 +31,7 @@ type FileRead struct {
 }
 
 var (
-	pathFormats    = []string{"csv", "json", "parquet", "text", "binaryfile", "xml", "avro", "excel", "orc"}
+	pathFormats    = []string{"csv", "json", "parquet", "text", "binaryfile", "xml", "avro", "excel", "orc", "iceberg"}
 	messageReaders = []string{"read_kafka", "read_kinesis", "read_pubsub", "read_pulsar"}
 )
 

@@ -130,6 +130,9 @@ func (s *Scope) Table(ctx context.Context, ref analyze.TableRef) (analyze.Table,
 
 // path reads format.`path`.
 func (s *Scope) path(ctx context.Context, format string, ref analyze.TableRef) (analyze.Table, error) {
+	if format == "iceberg" {
+		return s.attach(ctx, ref)
+	}
 	if !slices.Contains(pathFormats, format) {
 		return analyze.Table{}, diag.Unsupported(ref.At, "reading a path as %s", format).WithHint("The formats are %s.", strings.Join(pathFormats, ", "))
 	}

@@ -18,7 +18,7 @@ import (
 
 // home is a lake with a real DuckDB and a clock that moves only when told to.
 type home struct {
-	*testing.T
+	testing.TB
 	tables.Store
 	elapsed *atomic.Int64
 }
@@ -37,8 +37,8 @@ func (h home) check(err error) {
 	}
 }
 
-func newHome(t *testing.T, options lakehouse.Options) home {
-	h := home{T: t, elapsed: &atomic.Int64{}}
+func newHome(t testing.TB, options lakehouse.Options) home {
+	h := home{TB: t, elapsed: &atomic.Int64{}}
 	if options.Home == "" {
 		options.Home = t.TempDir()
 	}

@@ -48,7 +48,7 @@ func TestRandomHistories(t *testing.T) {
 					held = table
 				}
 				tx := h.Begin(lakehouse.Author{})
-				tx.Hold("reader", held.Position())
+				tx.Hold("pipeline/flow", held.Position())
 				h.check(tx.Commit(t.Context(), nil))
 			}
 			for _, version := range must(table.History(t.Context(), 0)) {

@@ -40,7 +40,7 @@ func (h home) writeSamples() {
 	h.create("emptied", "AS SELECT 1 id")
 	h.edit("emptied", (*tables.Writer).Truncate)
 
-	h.create("evolved", "AS SELECT 1 id, named_struct('a', 1) s, 'x' gone")
+	h.create("evolved", "(id INT NOT NULL, s STRUCT<a: INT>, gone STRING) AS SELECT 1 id, named_struct('a', 1) s, 'x' gone")
 	h.insert("evolved", "SELECT 5000000000 id, named_struct('a', 2, 'b', 'n') s, array(1.5D) fresh")
 	h.edit("evolved", func(w *tables.Writer) {
 		h.check(w.RenameColumn("gone", "kept"))
@@ -120,6 +120,10 @@ func TestIntegrationTablesThatPyIcebergWrote(t *testing.T) {
 	if _, _, err := h.table("theirs").Appended(t.Context(), theirs.Position(), false); diag.Condition(err) != tables.ConditionSourceChanged {
 		t.Errorf("a stream over their delete gave %v", err)
 	}
+	moved := t.TempDir()
+	h.check(os.CopyFS(moved, os.DirFS(theirs.Location())))
+	elsewhere := newHome(t, lakehouse.Options{Warehouse: moved})
+	elsewhere.expect("2,b; 3,c", "SELECT id, label FROM t ORDER BY id", must(elsewhere.Typed(elsewhere.Lake.Attach(t.Context(), moved))).Scan())
 	if _, err := h.Find(t.Context(), named("renamed_inside")); diag.Condition(err) != diag.ConditionUnsupported {
 		t.Errorf("a renamed nested field gave %v", err)
 	}

@@ -62,7 +62,7 @@ func (c *Cache) Pin(ctx context.Context, objects []Object) (paths []string, rele
 	var needed int64
 	for _, i := range remote {
 		paths[i] = filepath.Join(pins.Path, strconv.Itoa(i)+extension(objects[i].Location))
-		if linkOrCopy(c.path(objects[i]), paths[i]) != nil {
+		if !c.holds(objects[i]) || linkOrCopy(c.path(objects[i]), paths[i]) != nil {
 			missing = append(missing, i)
 			needed += objects[i].Size
 			continue
@@ -100,6 +100,16 @@ func extension(location string) string {
 func (c *Cache) path(object Object) string {
 	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d\x00%s", object.Location, object.Size, object.Version))
 	return filepath.Join(c.dir, "files", fmt.Sprintf("%x", key[:16]))
+}
+
+// holds drops a copy that a power cut left short.
+func (c *Cache) holds(object Object) bool {
+	info, err := os.Stat(c.path(object))
+	if err == nil && info.Size() != object.Size {
+		_ = os.Remove(c.path(object))
+		return false
+	}
+	return err == nil
 }
 
 func (c *Cache) download(ctx context.Context, object Object, to string) error {
