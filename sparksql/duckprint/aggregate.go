@@ -14,15 +14,27 @@ var orderSensitive = []string{"first", "first_value", "last", "last_value", "any
 
 func seesOrder(item plan.Assignment) bool {
 	call, ok := item.Expr.(*plan.Call)
-	return ok && slices.Contains(orderSensitive, call.Name)
+	return ok && slices.Contains(orderSensitive, call.Name) && !call.Distinct && call.OrderBy == nil && !plan.Contains(call, isSubquery)
+}
+
+func isSubquery(e plan.Expr) bool {
+	_, ok := e.(*plan.Subquery)
+	return ok
+}
+
+// inOrder prints an aggregate over a sorted block. A sort below would not do, as DuckDB groups in parallel.
+func (p *printer) inOrder(call *plan.Call, b *block) string {
+	p.open = append(p.open, b)
+	sql := p.functions.CallInOrder(call, orderText(b.order))
+	p.open = p.open[:len(p.open)-1]
+	return sql
 }
 
 func (p *printer) aggregate(node *plan.Aggregate) *block {
 	b := p.relation(node.Input, nil)
-	if b.order != nil && slices.ContainsFunc(node.Aggregates, seesOrder) {
-		b = p.subquery(b, true)
+	if !slices.ContainsFunc(node.Aggregates, seesOrder) {
+		b.dropOrder()
 	}
-	b.dropOrder()
 	exprs := plan.Exprs(node)
 	b = p.ready(b, exprs...)
 	keyExprs := exprs[:len(node.Keys)]
@@ -38,7 +50,11 @@ func (p *printer) aggregate(node *plan.Aggregate) *block {
 	b, keys := p.named(b, keyExprs...)
 	aggregates := make([]string, len(node.Aggregates))
 	for i, item := range node.Aggregates {
-		aggregates[i] = p.exprOver(item.Expr, b)
+		if b.order != nil && seesOrder(item) {
+			aggregates[i] = p.inOrder(item.Expr.(*plan.Call), b)
+		} else {
+			aggregates[i] = p.exprOver(item.Expr, b)
+		}
 	}
 	b.clearColumns()
 	b.order, b.sealed = nil, true

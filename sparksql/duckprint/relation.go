@@ -58,30 +58,6 @@ func (p *printer) query(node plan.Relation, known facts, ordered bool) string {
 	return b.sql(b.texts(node.Output()), nil, ordered)
 }
 
-func (p *printer) values(node *plan.Values) *block {
-	switch {
-	case len(node.Rows) == 0:
-		b := &block{where: []string{"false"}}
-		for _, c := range node.Columns {
-			b.set(c.ID, column{sql: fn.As("NULL", c.T)})
-		}
-		return b
-	case len(node.Rows) == 1:
-		b := &block{}
-		for i, c := range node.Columns {
-			b.set(c.ID, column{sql: p.expr(node.Rows[0][i])})
-		}
-		return b
-	case len(node.Columns) == 0:
-		return p.tableOf(fmt.Sprintf("range(%d)", len(node.Rows)), nil)
-	}
-	rows := make([]string, len(node.Rows))
-	for i, row := range node.Rows {
-		rows[i] = "(" + strings.Join(p.exprs(row), ", ") + ")"
-	}
-	return p.tableOf("(VALUES "+strings.Join(rows, ", ")+")", node.Columns)
-}
-
 // use prints a view or common table in place, unless several places read it and it is worth computing once.
 func (p *printer) use(node *plan.Named, known facts) *block {
 	if _, decided := p.common[node.Input]; !decided {

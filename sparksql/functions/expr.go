@@ -61,6 +61,13 @@ func NewPrinter(settings plan.Settings, expr func(plan.Expr) string) *Printer {
 // Call prints a call that Bind made. Over is the whole clause, as in "OVER (ORDER BY x)", or empty.
 func (p *Printer) Call(call *plan.Call, over string) string { return p.out.Print(call, over) }
 
+// CallInOrder prints an aggregate that takes its rows in the order of the given ORDER BY terms.
+func (p *Printer) CallInOrder(call *plan.Call, order string) string {
+	p.out.RowOrder = order
+	defer func() { p.out.RowOrder = "" }()
+	return p.out.Print(call, "")
+}
+
 // Cast prints a cast.
 func (p *Printer) Cast(cast *plan.Cast) string { return casts.Print(&p.out, cast) }
 

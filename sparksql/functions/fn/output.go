@@ -32,6 +32,8 @@ type Output struct {
 	Expr func(plan.Expr) string
 	// Funcs are the Go functions that the text printed so far calls.
 	Funcs []GoFunc
+	// RowOrder, while it is set, is the ORDER BY terms in which an aggregate must take its rows.
+	RowOrder string
 
 	variables int
 }

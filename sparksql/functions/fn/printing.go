@@ -154,6 +154,9 @@ func (p *Printing) Aggregate(name, args, condition string) string {
 	if p.Distinct && !strings.HasPrefix(args, "DISTINCT ") {
 		args = "DISTINCT " + args
 	}
+	if p.Out.RowOrder != "" {
+		args += " ORDER BY " + p.Out.RowOrder
+	}
 	var conditions []string
 	if p.Filter != nil {
 		conditions = append(conditions, p.Out.Expr(p.Filter))
