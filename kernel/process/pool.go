@@ -96,6 +96,9 @@ func (p *Pool) Call(ctx context.Context, key Key, call wire.Call, event func(jso
 		p.Changed(key)
 	}()
 	event(nil)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return held.kernel.call(ctx, call, event, result)
 }
 

@@ -46,7 +46,7 @@ func (r *Runner) carryOut(ctx context.Context, a *active) error {
 	content.Settings.Pipeline = header.Pipeline
 	call := wire.Call{Method: wire.Update, Pipeline: compute.Pipeline(content, a.job.Parameters), Request: a.job.Request}
 	var summary *report.Summary
-	err = r.Compute.Call(ctx, a.key, call, func(event json.RawMessage) { r.advance(a, event) }, &summary)
+	err = r.Compute.Call(ctx, a.key, call, func(event json.RawMessage) { r.advance(ctx, a, event) }, &summary)
 	if summary != nil {
 		r.change(a, func(job *schedule.Job) { job.Summary, job.UpdateID = summary, summary.UpdateID })
 		err = cmp.Or(Outcome(summary), err)
@@ -57,10 +57,15 @@ func (r *Runner) carryOut(ctx context.Context, a *active) error {
 	return r.runPlainCells(ctx, a, content, call.Pipeline)
 }
 
-func (r *Runner) advance(a *active, event json.RawMessage) {
+func (r *Runner) advance(ctx context.Context, a *active, event json.RawMessage) {
 	var progress report.Progress
-	if process.Decode(event, &progress) != nil {
-		r.publish(r.change(a, func(job *schedule.Job) { job.State = report.Running }))
+	if event == nil || process.Decode(event, &progress) != nil {
+		r.publish(r.change(a, func(job *schedule.Job) {
+			// Close cancels queued runs under the same lock, so a run either starts or stays queued for the next server.
+			if ctx.Err() == nil {
+				job.State = report.Running
+			}
+		}))
 		return
 	}
 	job := r.change(a, func(job *schedule.Job) {

@@ -55,7 +55,13 @@ func (s *Server) runEnded(run api.Run) {
 	s.metrics.run(run.State)
 	s.config.Log.Info("run ended", "run", run.ID, "notebook", run.Notebook, "user", run.User, "state", run.State)
 	header, err := s.notebooks.Header(run.Notebook)
-	if err != nil || !alerts(run.State, run.Request) {
+	if err != nil {
+		return
+	}
+	if err := s.lake.FailAbandoned(context.Background(), header.Pipeline); err != nil {
+		s.config.Log.Error("ending an abandoned update failed", "run", run.ID, "error", err)
+	}
+	if !alerts(run.State, run.Request) {
 		return
 	}
 	finding := api.Alert{Kind: alert.Failure, Pipeline: header.Pipeline, Notebook: header.ID, UpdateID: run.UpdateID, At: run.Ended}
