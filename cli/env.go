@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tarn/engine"
-	"tarn/engine/eventlog"
+	"tarn/engine/report"
 	"tarn/kernel"
 	"tarn/lakehouse"
 )
@@ -84,8 +84,8 @@ func printDifferences(ctx context.Context, e *engine.Engine) error {
 	return err
 }
 
-func printRules(w io.Writer, before, after []eventlog.RuleTotal) {
-	describe := func(totals []eventlog.RuleTotal, rule string) string {
+func printRules(w io.Writer, before, after []report.RuleTotal) {
+	describe := func(totals []report.RuleTotal, rule string) string {
 		for _, total := range totals {
 			if total.Rule == rule {
 				return fmt.Sprintf("%d of %d failed", total.Failed, total.Passed+total.Failed)

@@ -101,6 +101,9 @@ func (s *serving) serve(ctx context.Context, g *globals, welcome func(*server.Se
 }
 
 func (s *serving) config(g *globals) (server.Config, error) {
+	if g.env != "" {
+		return server.Config{}, wrongCallf("the server takes no --env: each person tries changes on a fork of their own")
+	}
 	if s.kernels.Kernels < 1 || s.kernels.Idle <= 0 {
 		return server.Config{}, wrongCallf("--max-kernels and --kernel-idle must be more than zero")
 	}

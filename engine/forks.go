@@ -10,8 +10,8 @@ import (
 
 	"tarn/engine/authz"
 	"tarn/engine/checkpoint"
-	"tarn/engine/eventlog"
 	"tarn/engine/exec"
+	"tarn/engine/report"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
@@ -19,27 +19,10 @@ import (
 	"tarn/sparksql/types"
 )
 
-// Difference is how a table of an environment differs from production's.
-type Difference struct {
-	Table string `json:"table"`
-	// New is set when production has no such table.
-	New bool `json:"new"`
-	// Columns has a line for each column that was added (+), dropped (-) or given another type (~).
-	Columns        []string `json:"columns"`
-	Rows           int64    `json:"rows"`
-	ProductionRows int64    `json:"productionRows"`
-	// Added and Removed count the rows that only one side has, by the text of the columns that both have.
-	Added   int64 `json:"added"`
-	Removed int64 `json:"removed"`
-	// Rules and ProductionRules are from each side's last update that counted rows.
-	Rules           []eventlog.RuleTotal `json:"rules"`
-	ProductionRules []eventlog.RuleTotal `json:"productionRules"`
-}
-
 // Differences compares each table that the engine's environment holds, and the user may read, with production's.
-func (e *Engine) Differences(ctx context.Context) ([]Difference, error) {
+func (e *Engine) Differences(ctx context.Context) ([]report.Difference, error) {
 	entries, err := e.Lake.Tables(ctx, lakehouse.Name{})
-	differences := []Difference{}
+	differences := []report.Difference{}
 	for _, entry := range entries {
 		if entry.Env == "" || entry.Name.Part != "" || e.Check(authz.Read, entry.Name) != nil {
 			continue
@@ -53,8 +36,8 @@ func (e *Engine) Differences(ctx context.Context) ([]Difference, error) {
 	return differences, err
 }
 
-func (e *Engine) difference(ctx context.Context, name lakehouse.Name) (Difference, error) {
-	d := Difference{Table: name.String()}
+func (e *Engine) difference(ctx context.Context, name lakehouse.Name) (report.Difference, error) {
+	d := report.Difference{Table: name.String()}
 	fork, err := e.Tables.Typed(e.Lake.Load(ctx, name))
 	if err != nil {
 		return d, err

@@ -41,6 +41,23 @@ func (s *Session) Check(ctx context.Context, pipeline Pipeline, cell Cell) ([]di
 	}), ctx.Err()
 }
 
+// AdoptViews lets plain queries read the temporary views that a SQL cell declares for its pipeline. One that only a
+// pipeline can read, such as a view of a table that is not built yet, stays unknown to them.
+func (s *Session) AdoptViews(ctx context.Context, cell Cell) {
+	if cell.Language != SQL {
+		return
+	}
+	for _, text := range syntax.Split(cell.Source) {
+		statement, _ := syntax.ParseStatement(text, s.Context().ParseOptions())
+		if view, ok := statement.(*syntax.CreateView); ok && view.Temporary {
+			view.OrReplace, view.IfNotExists = true, false
+			if rows, err := s.Run(ctx, view, func(string) {}); err == nil {
+				_ = rows.Close()
+			}
+		}
+	}
+}
+
 // checkPlain resolves queries only up to the first other statement, which could change what their names mean.
 func checkPlain(ctx context.Context, within *scope.Scope, cell Cell) error {
 	var mistakes []error

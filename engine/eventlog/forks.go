@@ -4,19 +4,13 @@ import (
 	"context"
 	"database/sql"
 
+	"tarn/engine/report"
 	"tarn/lakehouse/sqlitedb"
 )
 
-// RuleTotal is what a rule of a dataset counted in one update.
-type RuleTotal struct {
-	Rule   string `json:"rule"`
-	Passed int64  `json:"passed"`
-	Failed int64  `json:"failed"`
-}
-
 // LatestRules gives a dataset's counts from the last update of this environment in which its rules saw rows.
-func (l *Log) LatestRules(ctx context.Context, pipeline, dataset string) ([]RuleTotal, error) {
-	return sqlitedb.Select(ctx, l.DB, func(t *RuleTotal) []any { return []any{&t.Rule, &t.Passed, &t.Failed} }, `
+func (l *Log) LatestRules(ctx context.Context, pipeline, dataset string) ([]report.RuleTotal, error) {
+	return sqlitedb.Select(ctx, l.DB, func(t *report.RuleTotal) []any { return []any{&t.Rule, &t.Passed, &t.Failed} }, `
 		WITH counted AS (
 			SELECT * FROM flow_results JOIN rule_results ON result_id = id
 			WHERE (environment, pipeline, lower(dataset)) = (?, ?, ?) AND passed + failed > 0)

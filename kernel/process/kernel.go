@@ -24,7 +24,7 @@ type Program struct {
 	// Command is the executable and its arguments.
 	Command []string
 	Env     []string
-	// Setup is completed with each kernel's user.
+	// Setup is completed with each kernel's user and environment.
 	Setup wire.Setup
 	// Log receives what a kernel prints, which is the trace of a crash if anything.
 	Log io.Writer
@@ -55,7 +55,7 @@ type pending struct {
 	left   chan struct{}
 }
 
-func start(program Program, user string) (*kernel, error) {
+func start(program Program, key Key) (*kernel, error) {
 	childIn, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func start(program Program, user string) (*kernel, error) {
 	}
 	// Queries take every processor, and must not delay the server's keystrokes. If this fails, they merely may.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, command.Process.Pid, niceness)
-	program.Setup.User = user
+	program.Setup.User, program.Setup.Env = key.User, key.Env
 	k := &kernel{
 		pid: command.Process.Pid, requests: requests, exited: make(chan struct{}),
 		encoder: json.NewEncoder(requests), setup: &program.Setup, calls: map[int64]*pending{},

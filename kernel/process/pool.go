@@ -26,6 +26,8 @@ var (
 // Key identifies a kernel: a user's in a notebook or outside any, or one run's.
 type Key struct {
 	User, Notebook, Run string
+	// Env is the fork that the kernel works on. Empty is production.
+	Env string
 }
 
 // Limits bound a pool.
@@ -147,7 +149,7 @@ func (p *Pool) wakeQueue() {
 }
 
 func (p *Pool) launch(key Key) error {
-	started, err := start(p.program, key.User)
+	started, err := start(p.program, key)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@ import "tarn/engine/report"
 
 // Setup is the first thing that a kernel is told.
 type Setup struct {
-	Home, Warehouse, User  string
-	Conf, Mounts, Clusters map[string]string
+	Home, Warehouse, User, Env string
+	Conf, Mounts, Clusters     map[string]string
 	// MemoryLimit is in bytes.
 	MemoryLimit int64
 }
@@ -27,6 +27,9 @@ const (
 	Update Method = "update"
 	// Backtest gives []report.BacktestPoint.
 	Backtest Method = "backtest"
+	// Compare gives []report.Difference between the kernel's environment and production, and DropEnv drops it.
+	Compare Method = "compare"
+	DropEnv Method = "dropEnv"
 )
 
 // Call is a request to a kernel. It carries the user's rights as they are now, so a kernel never acts on old ones.

@@ -122,6 +122,8 @@ type Run struct {
 	Revision int            `json:"revision,omitempty"`
 	User     string         `json:"user"`
 	Request  report.Request `json:"request"`
+	// Trial is set for a run on its user's private fork of the tables.
+	Trial bool `json:"trial,omitempty"`
 	// State ends as COMPLETED, FAILED, CANCELED or SKIPPED.
 	State    report.State `json:"state"`
 	Message  string       `json:"message,omitempty"`
@@ -138,6 +140,8 @@ type Run struct {
 // NewRun starts an update of the notebook as it stands. Repeating the Idempotency-Key header gives the same run again.
 type NewRun struct {
 	report.Request
+	// Trial runs on the caller's private fork of the pipeline's tables, which the first trial makes.
+	Trial bool `json:"trial,omitempty"`
 	// Parameters override the notebook's.
 	Parameters map[string]string `json:"parameters,omitempty"`
 }

@@ -135,6 +135,8 @@ func notebookRoutes() []Route {
 		{"startRun", "POST" + at + "/runs", Runs, NewRun{}, Run{}, "Start an update"},
 		{"getRun", "GET" + at + "/runs/{run}", View, Wait{}, Run{}, "A run, or wait for its end"},
 		{"cancelRun", "POST" + at + "/runs/{run}/cancel", Runs, none, none, "Stop a run"},
+		{"compareTrial", "GET" + at + "/trial", Runs, none, []report.Difference{}, "How the caller's fork differs from production"},
+		{"dropTrial", "DELETE" + at + "/trial", Runs, none, none, "Drop the caller's fork"},
 		{"listUpdates", "GET" + at + "/updates", View, none, []wire.PastUpdate{}, "The pipeline's latest 200 updates"},
 		{"listEvents", "GET" + at + "/updates/{update}/events", View, none, []wire.Event{}, "An update's events"},
 		{"createSchedule", "POST" + at + "/schedules", Edit, ScheduleSpec{}, Schedule{}, "Publish on a new schedule"},

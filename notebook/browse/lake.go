@@ -64,21 +64,9 @@ func (l *Lake) LastUser(ctx context.Context, pipeline string) (user string, ran 
 	return updates[0].User, true, nil
 }
 
-// FailAbandoned marks a pipeline's last update as failed if the process that ran it has gone.
+// FailAbandoned marks a pipeline's updates as failed if the process that ran them has gone.
 func (l *Lake) FailAbandoned(ctx context.Context, pipeline string) error {
-	updates, err := l.log.Updates(ctx, pipeline, 1)
-	if len(updates) == 0 || updates[0].State != report.Running {
-		return err
-	}
-	lock, err := l.lake.LockPipeline(pipeline)
-	if errors.Is(err, lakehouse.ErrLocked) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer lock.Release()
-	return l.log.FailAbandoned(ctx, pipeline)
+	return l.lake.IfIdle(ctx, pipeline, func() error { return l.log.FailAbandoned(ctx, pipeline) })
 }
 
 // Updates lists a pipeline's latest updates, newest first.

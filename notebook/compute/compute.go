@@ -4,6 +4,7 @@ package compute
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +32,12 @@ type Compute struct {
 // ResultDir is the folder of a notebook's stored results.
 func (c *Compute) ResultDir(notebookID string) string {
 	return filepath.Join(c.Home, "results", notebookID)
+}
+
+// TrialEnv names a user's private fork of a notebook's tables.
+func TrialEnv(notebookID, user string) string {
+	sum := sha256.Sum256([]byte(user))
+	return fmt.Sprintf("trial-%s-%x", notebookID, sum[:8])
 }
 
 // CheckPython refuses an account that may not write or run Python. Writing needs the right too, because a notebook's

@@ -89,6 +89,9 @@ func (r *Runner) Resume() error {
 // Start carries out a queued run in the background. If the server is stopping, the run waits for the next one.
 func (r *Runner) Start(job schedule.Job) {
 	a := &active{job: job, key: process.Key{User: job.User, Notebook: job.Notebook, Run: job.ID}, done: make(chan struct{})}
+	if job.Trial {
+		a.key.Env = compute.TrialEnv(job.Notebook, job.User)
+	}
 	// A refusal comes again from the first call, which fails the run.
 	a.account, a.policy, _ = r.Compute.Rights(a.key)
 	ctx, cancel := context.WithCancelCause(context.Background())

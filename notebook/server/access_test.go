@@ -22,7 +22,7 @@ var leastRole = []struct{ role, names string }{
 	{"viewer", `getNotebook exportNotebook forkNotebook openSocket listShares listRevisions getRevision listComments addComment
 		resolveComment deleteComment listOutputs getResult downloadResult getRun listUpdates listEvents listThresholds
 		hello ping cursor`},
-	{"runner", "dryRun startRun cancelRun runSchedule run clear interrupt restart check complete"},
+	{"runner", "dryRun compareTrial dropTrial startRun cancelRun runSchedule run clear interrupt restart check complete"},
 	{"editor", `changeNotebook replaceNotebook saveRevision restoreRevision createSchedule putSchedule pauseSchedule deleteSchedule
 		putThresholds push insertCell moveCell deleteCell restoreCell changeCell`},
 	{"owner", "deleteNotebook putShares"},

@@ -55,7 +55,7 @@ func (s *Server) runEnded(run api.Run) {
 	s.metrics.run(run.State)
 	s.config.Log.Info("run ended", "run", run.ID, "notebook", run.Notebook, "user", run.User, "state", run.State)
 	header, err := s.notebooks.Header(run.Notebook)
-	if err != nil {
+	if err != nil || run.Trial {
 		return
 	}
 	if err := s.lake.FailAbandoned(context.Background(), header.Pipeline); err != nil {

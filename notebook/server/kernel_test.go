@@ -119,6 +119,23 @@ func TestAnIdempotencyKeyStartsOneRun(t *testing.T) {
 	job.expect(http.StatusBadRequest, "POST"+b.at+"/runs", `{"fullRefreshAl":true}`, "unknown field")
 }
 
+func TestATrialLeavesProductionAlone(t *testing.T) {
+	s := newSite(t)
+	b := s.admin.notebook("CREATE TEMPORARY VIEW v AS SELECT id FROM range(2)", "CREATE MATERIALIZED VIEW m AS SELECT * FROM v", "SELECT count(*) FROM v")
+	s.admin.update(b, report.Completed)
+	socket := s.admin.open(b)
+	socket.must("push", appending(b.Cells[0].ID, 0, len(b.Cells[0].Text), " UNION SELECT 7"))
+	socket.run(0, `"kind":"preview"`)
+	socket.run(2, `"rows":[[3]]`)
+	trial := ask[api.Run](s.admin, "POST"+b.at+"/runs", api.NewRun{Trial: true})
+	contains(t, s.admin.finished(b, trial), `"trial":true,"state":"COMPLETED"`)
+	s.admin.must("GET"+b.at+"/trial", nil, `"rows":3,"productionRows":2,"added":1,"removed":0`)
+	s.user(api.Invitation{Name: "other", Admin: true}).must("GET"+b.at+"/trial", nil, "!rows")
+	s.admin.must("DELETE"+b.at+"/trial", nil)
+	s.admin.must("GET"+b.at+"/trial", nil, "!rows")
+	s.admin.must("POST /query", api.Query{SQL: "SELECT count(*) FROM m"}, `"rows":[[2]]`)
+}
+
 func (s *site) fire(b book, after time.Duration) api.Run {
 	s.t.Helper()
 	s.advance(after)

@@ -14,6 +14,7 @@ import (
 	"tarn/notebook/compute"
 	"tarn/notebook/refusal"
 	"tarn/notebook/schedule"
+	"tarn/notebook/workspace"
 )
 
 const (
@@ -24,13 +25,15 @@ const (
 
 func (s *Server) runHandlers() map[string]handler {
 	return map[string]handler{
-		"dryRun":      gives(s.dryRun),
-		"startRun":    answers(s.startRun),
-		"getRun":      answers(s.getRun),
-		"cancelRun":   does(s.cancelRun),
-		"listRuns":    answers(s.listRuns),
-		"listUpdates": gives(s.listUpdates),
-		"listEvents":  gives(s.listEvents),
+		"dryRun":       gives(s.dryRun),
+		"startRun":     answers(s.startRun),
+		"getRun":       answers(s.getRun),
+		"cancelRun":    does(s.cancelRun),
+		"listRuns":     answers(s.listRuns),
+		"compareTrial": gives(s.compareTrial),
+		"dropTrial":    does(func(r *request) error { return s.onTrial(r, wire.DropEnv, nil) }),
+		"listUpdates":  gives(s.listUpdates),
+		"listEvents":   gives(s.listEvents),
 	}
 }
 
@@ -69,7 +72,7 @@ func (s *Server) startRun(r *request, wanted api.NewRun) (api.Run, error) {
 	if r.caller.Kind == access.Token {
 		wanted.Cause = "API_CALL"
 	}
-	run := api.Run{Notebook: r.notebook, Revision: revision.Number, User: r.caller.Name, Request: wanted.Request}
+	run := api.Run{Notebook: r.notebook, Revision: revision.Number, User: r.caller.Name, Request: wanted.Request, Trial: wanted.Trial}
 	return s.queueRun(r, schedule.Job{Run: run, Parameters: wanted.Parameters})
 }
 
@@ -94,6 +97,20 @@ func (s *Server) cancelRun(r *request) error {
 		s.runner.Cancel(r.caller.Name+" stopped the run.", func(run api.Run) bool { return run.ID == job.ID })
 	}
 	return err
+}
+
+func (s *Server) compareTrial(r *request) (differences []report.Difference, err error) {
+	err = s.onTrial(r, wire.Compare, &differences)
+	return differences, err
+}
+
+// onTrial makes one call on the caller's fork, in a kernel that lasts no longer.
+func (s *Server) onTrial(r *request, method wire.Method, result any) error {
+	ctx, cancel := context.WithTimeout(r.ctx, questionLimit)
+	defer cancel()
+	own := process.Key{User: r.caller.Name, Notebook: r.notebook, Run: workspace.NewID(), Env: compute.TrialEnv(r.notebook, r.caller.Name)}
+	defer s.compute.Pool.End("The call ended.", func(key process.Key) bool { return key == own })
+	return s.compute.Call(ctx, own, wire.Call{Method: method}, nil, result)
 }
 
 func (s *Server) listRuns(r *request, query api.RunQuery) ([]api.Run, error) {

@@ -191,6 +191,18 @@ export interface Details {
   settings: Settings;
 }
 
+export interface Difference {
+  table: string;
+  new: boolean;
+  columns: string[];
+  rows: number;
+  productionRows: number;
+  added: number;
+  removed: number;
+  rules: RuleTotal[];
+  productionRules: RuleTotal[];
+}
+
 export type Download = Record<string, never>;
 
 export interface Draft {
@@ -394,6 +406,7 @@ export interface NewRun {
   development?: boolean;
   continuous?: boolean;
   cause?: string;
+  trial?: boolean;
   parameters?: Record<string, string>;
 }
 
@@ -621,6 +634,12 @@ export interface RuleResult {
   failed: number;
 }
 
+export interface RuleTotal {
+  rule: string;
+  passed: number;
+  failed: number;
+}
+
 export interface Run {
   id: string;
   notebook: string;
@@ -629,6 +648,7 @@ export interface Run {
   revision?: number;
   user: string;
   request: Request;
+  trial?: boolean;
   state: State;
   message?: string;
   updateId?: string;
@@ -839,6 +859,8 @@ export const routes = {
   startRun: { method: "POST", path: "/api/v1/notebooks/{notebook}/runs", query: false },
   getRun: { method: "GET", path: "/api/v1/notebooks/{notebook}/runs/{run}", query: true },
   cancelRun: { method: "POST", path: "/api/v1/notebooks/{notebook}/runs/{run}/cancel", query: false },
+  compareTrial: { method: "GET", path: "/api/v1/notebooks/{notebook}/trial", query: true },
+  dropTrial: { method: "DELETE", path: "/api/v1/notebooks/{notebook}/trial", query: true },
   listUpdates: { method: "GET", path: "/api/v1/notebooks/{notebook}/updates", query: true },
   listEvents: { method: "GET", path: "/api/v1/notebooks/{notebook}/updates/{update}/events", query: true },
   createSchedule: { method: "POST", path: "/api/v1/notebooks/{notebook}/schedules", query: false },
@@ -926,6 +948,8 @@ export interface Routes {
   startRun: { params: { notebook: string }; in: NewRun; out: Run };
   getRun: { params: { notebook: string; run: string }; in: Wait; out: Run };
   cancelRun: { params: { notebook: string; run: string }; in: None; out: None };
+  compareTrial: { params: { notebook: string }; in: None; out: Difference[] };
+  dropTrial: { params: { notebook: string }; in: None; out: None };
   listUpdates: { params: { notebook: string }; in: None; out: PastUpdate[] };
   listEvents: { params: { notebook: string; update: string }; in: None; out: Event[] };
   createSchedule: { params: { notebook: string }; in: ScheduleSpec; out: Schedule };

@@ -80,7 +80,7 @@ func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.
 	if h.session == nil {
 		h.session, err = kernel.Open(ctx, kernel.Config{
 			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Clusters: h.setup.Clusters, Confined: true,
-			User: h.setup.User, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys,
+			User: h.setup.User, Env: h.setup.Env, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys,
 			MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
 		})
 		if err != nil {
@@ -125,10 +125,15 @@ func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wi
 			return true, session.Execute(ctx, cell, out)
 		}
 		if call.Method == wire.RunPlain {
+			session.AdoptViews(ctx, cell)
 			return false, nil
 		}
 		pipeline.Print = out.Print
-		return true, out.preview(ctx, pipeline, call.Cell.ID)
+		if err := out.preview(ctx, pipeline, call.Cell.ID); err != nil {
+			return true, err
+		}
+		session.AdoptViews(ctx, cell)
+		return true, nil
 	case wire.Check:
 		return session.Check(ctx, pipeline, cell)
 	case wire.Complete:
@@ -140,6 +145,10 @@ func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wi
 			emit(report.Progress{At: time.Now(), Level: report.Info, State: report.Running, Message: strings.TrimRight(text, "\n")})
 		}
 		return session.Update(ctx, pipeline, call.Request, func(progress report.Progress) { emit(progress) })
+	case wire.Compare:
+		return session.Engine().Differences(ctx)
+	case wire.DropEnv:
+		return nil, session.Engine().DropEnv(ctx)
 	case wire.Backtest:
 		within, err := session.Scope(func(string) {})
 		if err != nil {
