@@ -124,3 +124,19 @@ test("an edit makes a table stale, and a full refresh says what it discards", as
   await button(page, "Discard and refresh").click();
   await expect(cell(page, 1)).toContainText("5 rows written");
 });
+
+test("Python and SQL cells share a graph and a parameter", async ({ page }) => {
+  const python = 'import dlt\n@dlt.table\ndef mixed_ids():\n    return spark.range(int(spark.conf.get("size")))';
+  await openNotebook(page, "Mixed", [
+    { language: "python", text: python },
+    "CREATE MATERIALIZED VIEW mixed_total AS SELECT sum(id) * ${size} AS n FROM mixed_ids",
+  ]);
+  await expect(page.getByText("Python runs only when you ask")).toBeVisible();
+  await page.getByRole("tab", { name: "Parameters" }).click();
+  await button(page, "Add").click();
+  await page.getByLabel("Value of size").fill("4");
+  await button(page, "Save").click();
+  await expect(page.getByText("Parameters saved")).toBeVisible();
+  await button(cell(page, 2), "Run cell").click();
+  await expect(cell(page, 2).getByRole("gridcell")).toHaveText("24");
+});

@@ -44,7 +44,7 @@ interface GraphViewProps {
 const arrow = { type: MarkerType.ArrowClosed, width: 13, height: 13, color: "var(--muted)" };
 const nodeTypes = { box: BoxNode };
 const edgeTypes = { routed: RoutedEdge };
-const margin = 12;
+const margin = 14;
 
 export function GraphView({ datasets, outcomes, selection, lineage, onChoose }: GraphViewProps) {
   const frame = useRef<HTMLDivElement>(null);
@@ -115,7 +115,7 @@ function viewportFor(boxes: Box[], width: number, height: number, focus?: string
   const halfWidth = Math.max(...boxes.map(({ position }) => Math.max(-position.x, position.x + boxWidth)));
   const bottom = Math.max(...boxes.map((box) => box.position.y + box.height));
   const focused = boxes.find(({ id }) => id === focus);
-  const zoom = Math.min(1, (width / 2 - margin) / halfWidth, focused ? 1 : (height - 2 * margin) / bottom);
+  const zoom = Math.min(1, (width / 2 - margin) / (halfWidth + 6), focused ? 1 : (height - 2 * margin) / bottom);
   const slack = height - bottom * zoom;
   const wanted = focused ? height / 2 - (focused.position.y + focused.height / 2) * zoom : 0;
   return { zoom, x: width / 2, y: slack > margin ? slack / 2 : Math.max(slack - margin, Math.min(margin, wanted)) };
@@ -200,7 +200,7 @@ function Figures({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) 
   const ran = outcome?.state === "COMPLETED" || outcome?.state === "FAILED" || outcome?.state === "IDLE";
   const failed = ran ? (outcome.rules ?? []).reduce((sum, rule) => sum + rule.failed, 0) : 0;
   let rows = dataset.storedRows === undefined ? "Not run yet" : plural(dataset.storedRows, "row");
-  if (ran) rows = `${plural(outcome.rowsWritten, "row")} · ${duration(outcome.seconds)}`;
+  if (ran) rows = `${count(outcome.rowsWritten)} written ·  ${duration(outcome.seconds)}`;
   return (
     <span className="row">
       <small className="grow clip">{isStored(dataset.kind) ? rows : "Not stored"}</small>

@@ -32,6 +32,18 @@ const gap = { x: 12, y: 36 };
 
 const parentsOf = ({ inputs, sources }: Dataset) => [...new Set([...inputs, ...sources])];
 
+/** Shallow datasets first. One that reads only sources waits until just before its first reader, to stay near it. */
+function placingOrder(datasets: Dataset[]): Dataset[] {
+  const depths = new Map<string, number>();
+  for (const { name, inputs } of datasets)
+    depths.set(name, Math.max(0, ...inputs.map((input) => (depths.get(input) ?? 0) + 1)));
+  for (const { name } of datasets.filter(({ inputs }) => inputs.length === 0)) {
+    const readers = datasets.filter(({ inputs }) => inputs.includes(name));
+    depths.set(name, Math.min(...readers.map((reader) => depths.get(reader.name)!), datasets.length) - 0.5);
+  }
+  return datasets.toSorted((a, b) => depths.get(a.name)! - depths.get(b.name)!);
+}
+
 /** Gives each dataset the first row below its inputs that has room, with its own sources just above it. */
 function assignRows(datasets: Dataset[], perRow: number): Map<string, number> {
   const rows = new Map<string, number>();
@@ -42,7 +54,7 @@ function assignRows(datasets: Dataset[], perRow: number): Map<string, number> {
     filled[row] = (filled[row] ?? 0) + 1;
   };
   const names = new Set(datasets.map(({ name }) => name));
-  for (const dataset of datasets) {
+  for (const dataset of placingOrder(datasets)) {
     const sources = parentsOf(dataset).filter((id) => !rows.has(id) && !names.has(id));
     let row = Math.max(sources.length > 0 ? 1 : 0, ...parentsOf(dataset).map((id) => (rows.get(id) ?? -1) + 1));
     while (!fits(row, 1) || !fits(row - 1, sources.length)) row++;

@@ -16,7 +16,7 @@ import { attempt } from "../ui/toast";
 import { historyOption, type Measure } from "./historyOption";
 import { showBacktest } from "./showBacktest";
 import { askForThreshold } from "./threshold";
-import { marksOf, slotLabel, timeline, type Bucket } from "./timeline";
+import { marksOf, pointNear, slotLabel, timeline, type Bucket } from "./timeline";
 import { showViolations } from "./Violations";
 
 const chartHeight = 220;
@@ -83,7 +83,7 @@ export function RuleCard({ series, bucket, measure, from, to, notebook }: RuleCa
           label={`${measure === "rate" ? "Failure rate" : "Failures"} of ${rule.name} by ${bucket}`}
           option={option}
           height={chartHeight}
-          onPick={(index) => open(slots[index]?.point)}
+          onPick={(index) => open(pointNear(slots, index))}
         />
       ) : (
         <div style={{ height: chartHeight }} />

@@ -51,6 +51,8 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
     data: slots.map(({ at }) => slotLabel(at, bucket)),
     ...axisStyle(palette),
     splitLine: { show: false },
+    // Shaded areas snap to ticks, so every slot needs one.
+    axisTick: { show: false, interval: 0 },
   };
   const markArea = {
     silent: true,
@@ -99,6 +101,7 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
         type: "bar",
         data: bars,
         barMaxWidth: 26,
+        barMinWidth: 2,
         barMinHeight: 2,
         itemStyle: { borderRadius: [2, 2, 0, 0] },
         markArea: {

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { gapsIn, timeline } from "./timeline";
+import { gapsIn, pointNear, timeline } from "./timeline";
 
 const point = (at: string) => ({ at, end: at, passed: 1, failed: 0, written: 1, updateId: at });
 
@@ -28,4 +28,10 @@ test("updates have no gaps between them", () => {
   expect(
     timeline([point("2026-01-01T00:00:00Z"), point("2026-02-01T00:00:00Z")], "update", 0, Date.UTC(2027)),
   ).toHaveLength(2);
+});
+
+test("a click beside a thin bar means that bar, and a click on a wide gap means nothing", () => {
+  const points = [point("2026-01-01T00:00:00Z"), point("2026-01-15T00:00:00Z")];
+  expect(pointNear(timeline(points, "hour"), 2)).toBe(points[0]);
+  expect(pointNear(timeline(points, "day"), 1)).toBeUndefined();
 });

@@ -44,6 +44,13 @@ export function gapsIn(slots: Slot[]): [number, number][] {
   return gaps;
 }
 
+/** What a click on a slot means. Where slots are too thin to aim at, it is the worst point within a few pixels. */
+export function pointNear(slots: Slot[], index: number): QualityPoint | undefined {
+  const reach = Math.floor(slots.length / 100);
+  const near = slots.slice(Math.max(0, index - reach), index + reach + 1).flatMap(({ point }) => point ?? []);
+  return near.sort((a, b) => b.failed - a.failed)[0];
+}
+
 const day = { month: "short", day: "numeric" } as const;
 const labels = {
   day: new Intl.DateTimeFormat(undefined, day),
