@@ -118,8 +118,7 @@ type globals struct {
 
 // config is the kernel's configuration for a user of the command line.
 func (g *globals) config() kernel.Config {
-	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Env: g.env, Conf: g.conf, Mounts: g.mounts}
-	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Conf: g.conf, Mounts: g.mounts, Stdin: os.Stdin}
+	return kernel.Config{Home: g.home, Warehouse: g.warehouse, Env: g.env, Conf: g.conf, Mounts: g.mounts, Stdin: os.Stdin}
 }
 
 // withSession runs work in a session of this process.
