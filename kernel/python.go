@@ -106,7 +106,7 @@ func (h pythonHost) Register(function *syntax.HostFunction) {
 
 // List derives a folder's entries from the files below it, so an empty folder is not among them.
 func (h pythonHost) List(ctx context.Context, path string) ([]python.File, error) {
-	files, err := h.session.places.List(ctx, path, places.Listing{StrictGlob: true})
+	files, err := h.session.places.List(ctx, path, places.Listing{StrictGlob: true, Hidden: func(string) bool { return false }})
 	entries := make([]python.File, len(files))
 	for i, file := range files {
 		entries[i] = python.File{Path: file.URI(), Name: filepath.Base(file.Path), Size: file.Size, Modified: file.Modified.UnixMilli()}

@@ -3,6 +3,7 @@ package python
 import (
 	"context"
 	"encoding/json"
+	"runtime/debug"
 	"strings"
 
 	"tarn/sparksql/diag"
@@ -26,15 +27,23 @@ func (p *process) answer(t *task, m message) {
 	_ = p.send(reply) // Its parts are JSON already.
 }
 
-func (p *process) serve(t *task, m message) (any, error) {
-	var args struct{ Text, Scope, Key string }
+func (p *process) serve(t *task, m message) (_ any, err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = diag.Errorf(diag.Range{}, "INTERNAL_ERROR", "This is a fault in Tarn: %v\n%s", panicked, debug.Stack())
+		}
+	}()
+	var args struct{ Text, Stream, Scope, Key string }
 	switch m.Call {
-	case "type", "name", "secret", "secrets", "list":
+	case "print", "type", "name", "secret", "secrets", "list":
 		if err := json.Unmarshal(m.Args, &args); err != nil {
 			return nil, diag.Errorf(diag.Range{}, "NOT_STR", "A string is needed here.")
 		}
 	}
 	switch m.Call {
+	case "print":
+		p.output.print(args.Stream, args.Text)
+		return nil, nil
 	case "type":
 		parsed, err := parseTypeOrSchema(args.Text)
 		return typeJSON(parsed), err

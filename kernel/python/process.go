@@ -149,12 +149,6 @@ func (p *process) receive(m message) {
 	switch {
 	case m.Reply != 0 && t != nil:
 		t.reply <- m
-	case m.Call == "print":
-		// Printing here, not in a goroutine, keeps the order and makes a fast printer wait.
-		var printed struct{ Stream, Text string }
-		if json.Unmarshal(m.Args, &printed) == nil {
-			p.output.print(printed.Stream, printed.Text)
-		}
 	case m.Call != "":
 		go p.answer(t, m)
 	}

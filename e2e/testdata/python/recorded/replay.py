@@ -53,8 +53,12 @@ def fixtures(spark):
         ],
         "id int, home struct<city:string,zip:int>, m map<string,int>, xs array<int>, js string",
     )
+    one = spark.sql(
+        """SELECT * FROM VALUES (3, 0.5D, 'a,b', 'b', DATE '2024-02-29', TIMESTAMP '2024-02-29 10:11:12', array(2, 1),
+        map('k', 1), 12.34, true) t(n, x, s, b, d, ts, xs, m, p, ok)"""
+    )
     return {
-        **{"spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
+        **{"one": one, "spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
         **{"F": functions, "T": types, "W": Window, "Row": Row, "col": functions.col, "lit": functions.lit},
         **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money},
     }

@@ -77,7 +77,7 @@ class Channel:
             reply = answer.get()
         finally:
             del self._waiting[number]
-        if task and task.cancelled:
+        if task and task.cancelled and call != "print":
             raise KeyboardInterrupt
         if error := reply.get("error"):
             raise exception_for(error.get("condition", ""), error["message"], error["origin"])

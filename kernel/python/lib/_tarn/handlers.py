@@ -40,7 +40,7 @@ class Handlers:
             if not isinstance(stop.code, (int, type(None))):
                 print(stop.code, file=sys.stderr)
                 return 1
-            return stop.code or 0
+            return int(stop.code or 0)
         return None
 
     def declare(self, args: Args) -> None:

@@ -21,6 +21,21 @@ def refusing(feature: str, hint: str = "") -> Callable[..., NoReturn]:
     return refuse
 
 
+class _Refusing(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        unsupported(cls.__name__)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        unsupported(cls.__name__)
+
+
+def placeholder(name: str) -> Any:
+    """A class that can be imported, named in annotations and subclassed, and refuses any other use."""
+    return _Refusing(name, (), {})
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     import difflib
 

@@ -16,7 +16,7 @@ import sys
 import threading
 from typing import Any
 
-from _tarn import cells
+from _tarn import absent, cells
 from _tarn.channel import Channel, Task, open_channel
 from _tarn.failures import describe
 from _tarn.handlers import Handlers
@@ -25,7 +25,7 @@ SECONDS_TO_EXIT = 2
 
 
 class _Stream(io.TextIOBase):
-    """Sends what is printed to the kernel, a line at a time, in order with the rows that are displayed."""
+    """Sends each printed line to the kernel and waits, which keeps it in order with all other output."""
 
     encoding = "utf-8"
 
@@ -43,10 +43,16 @@ class _Stream(io.TextIOBase):
     def fileno(self) -> int:
         return self._descriptor
 
+    def _can_wait(self) -> bool:
+        """Whether an answer can reach this thread. It cannot in a fork, or in a finalizer on the reading thread."""
+        return (
+            os.getpid() == self._channel.pid and bool(self._channel.task) and not hasattr(self._channel.local, "reads")
+        )
+
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-        if os.getpid() != self._channel.pid or self._channel.task is None:
+        if not self._can_wait():
             self.buffer.write(text.encode(errors="replace"))
             return len(text)
         with self._lock:
@@ -56,14 +62,13 @@ class _Stream(io.TextIOBase):
         return len(text)
 
     def flush(self) -> None:
-        if os.getpid() != self._channel.pid:
+        if not self._can_wait():
             return
         with self._lock:
             text, self._pending = "".join(self._pending), []
-            task, step = self._channel.task, 1 << 16
+            step = 1 << 16
             for start in range(0, len(text), step):
-                args = {"stream": self._name, "text": text[start : start + step]}
-                self._channel.send({"call": "print", "task": task.id if task else 0, "args": args})
+                self._channel.ask("print", {"stream": self._name, "text": text[start : start + step]})
 
 
 class _Server:
@@ -94,6 +99,7 @@ class _Server:
             raise KeyboardInterrupt
 
     def _read(self) -> None:
+        self._channel.local.reads = True
         for line in self._channel.incoming:
             message = json.loads(line)
             if "reply" in message:
@@ -153,5 +159,6 @@ def main() -> None:
     # Our own modules are compiled by now. The user's folders get no __pycache__.
     for module in ("pyspark.pipelines", "pyspark.sql.functions", "pyspark.sql.window", "pyspark.sql.writer"):
         importlib.import_module(module)
+    sys.meta_path.append(absent.Finder())
     sys.dont_write_bytecode = True
     _Server().serve()

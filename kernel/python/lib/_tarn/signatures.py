@@ -148,4 +148,12 @@ assert_true: col !errMsg?
 raise_error: !errMsg
 aes_encrypt: input key mode='GCM' padding='DEFAULT' iv='' aad=''
 aes_decrypt try_aes_decrypt: input key mode='GCM' padding='DEFAULT' aad=''
+current_time make_time time_diff time_trunc to_time try_to_time bitmap_and_agg count_min_sketch: *cols
+kll_sketch_agg_bigint kll_sketch_agg_double kll_sketch_agg_float kll_merge_agg_bigint kll_merge_agg_double: *cols
+kll_merge_agg_float theta_intersection_agg theta_sketch_agg theta_union_agg bucket kll_sketch_get_n_bigint: *cols
+kll_sketch_get_n_double kll_sketch_get_n_float kll_sketch_get_quantile_bigint kll_sketch_get_quantile_double: *cols
+kll_sketch_get_quantile_float kll_sketch_get_rank_bigint kll_sketch_get_rank_double kll_sketch_get_rank_float: *cols
+kll_sketch_merge_bigint kll_sketch_merge_double kll_sketch_merge_float kll_sketch_to_string_bigint: *cols
+kll_sketch_to_string_double kll_sketch_to_string_float theta_difference theta_intersection: *cols
+theta_sketch_estimate theta_union st_asbinary st_geogfromwkb st_geomfromwkb st_setsrid st_srid unwrap_udt: *cols
 """

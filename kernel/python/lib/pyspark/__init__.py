@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from _tarn.refusals import refusing
+from _tarn.refusals import placeholder
 
 from pyspark.sql.types import Row
 
 __version__ = "4.1.2"
-__all__ = ["Row", "SparkConf", "SparkContext", "StorageLevel"]
+__all__ = ["Row", "SQLContext", "SparkConf", "SparkContext", "StorageLevel"]
 
-SparkContext = refusing("SparkContext and RDDs", "Use SparkSession and DataFrames.")
+SparkContext = placeholder("SparkContext")
+SQLContext = placeholder("SQLContext")
 
 
 class StorageLevel:

@@ -48,7 +48,8 @@ def unaliased(node: Node) -> Node:
 
 
 def call(function: str, *args: Node, **modifiers: Any) -> Node:
-    return Node("Call", Name=[function], Args=args, Operator=True, **modifiers)
+    # As an operator, a call cannot be taken for a user's function; but these two would then be named by their signs.
+    return Node("Call", Name=[function], Args=args, Operator=function not in ("negative", "positive"), **modifiers)
 
 
 def spread(items: tuple[Any, ...]) -> list[Any]:
@@ -87,16 +88,16 @@ class Column:
         """The expression as a part of another, where an alias means nothing."""
         return unaliased(self._node)
 
-    __add__, __radd__ = _binary("+"), _binary("+", swapped=True)
+    __add__, __radd__ = _binary("+"), _binary("+")
     __sub__, __rsub__ = _binary("-"), _binary("-", swapped=True)
-    __mul__, __rmul__ = _binary("*"), _binary("*", swapped=True)
+    __mul__, __rmul__ = _binary("*"), _binary("*")
     __truediv__, __rtruediv__ = _binary("/"), _binary("/", swapped=True)
     __mod__, __rmod__ = _binary("%"), _binary("%", swapped=True)
     __pow__, __rpow__ = _binary("power"), _binary("power", swapped=True)
     __and__, __rand__ = _binary("and"), _binary("and")
     __or__, __ror__ = _binary("or"), _binary("or")
     __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
-    __neg__, __invert__ = _unary("negative"), _unary("not")
+    __invert__ = _unary("not")
     eqNullSafe = _binary("<=>")
     bitwiseAND, bitwiseOR, bitwiseXOR = _binary("&"), _binary("|"), _binary("^")
     contains, startswith, endswith = _binary("contains"), _binary("startswith"), _binary("endswith")
@@ -109,6 +110,9 @@ class Column:
 
     def __eq__(self, other: Any) -> Any:
         return Column(call("=", self._value(), literal(other)))
+
+    def __neg__(self) -> Column:
+        return Column(call("negative", self._value()))
 
     def __ne__(self, other: Any) -> Any:
         return ~(self == other)
@@ -130,7 +134,13 @@ class Column:
 
     def _cast(self, kind: DataType | str, **mode: bool) -> Column:
         cast = Node("Cast", Expr=self._value(), Type=type_text(kind), **mode)
-        return Column(self._node.but(Expr=cast) if self._node.kind == "Named" else cast)
+        if self._node.kind == "Named":
+            return Column(self._node.but(Expr=cast))
+        inner = self._node.fields["Expr"] if self._node.kind == "Cast" else self._node
+        # A column that is only cast keeps its name. In SQL that holds for one cast, and here for several.
+        if inner is not self._node and inner.kind == "name" and not {".", "`"} & set(inner.fields["Text"]):
+            return Column(cast).alias(inner.fields["Text"])
+        return Column(cast)
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
         return Column(call("and", (self >= lowerBound)._node, (self <= upperBound)._node))
@@ -144,7 +154,7 @@ class Column:
         return Column(call("in", self._value(), *map(literal, choices)) if choices else literal(False))
 
     def substr(self, startPos: int | Column, length: int | Column) -> Column:
-        return Column(call("substring", self._value(), literal(startPos), literal(length)))
+        return Column(call("substr", self._value(), literal(startPos), literal(length)))
 
     def getItem(self, key: Any) -> Column:
         return Column(Node("Index", Expr=self._value(), Index=literal(key)))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from _tarn.refusals import suggestion, unsupported
-from _tarn.tree import Node, ask_about
+from _tarn.tree import Node, Tag, ask_about
 from _tarn.values import quote_name
 
 from pyspark.errors import (
@@ -211,6 +211,10 @@ class DataFrame(Actions):
             for part in parts[1:]:
                 condition &= part
             criteria = {"On": condition._value()}
+            if other is self:
+                left, right = Tag(self._plan), Tag(self._plan)
+                on_sides = _equate_sides(condition._value(), left, right)
+                return DataFrame(Node("Join", Kind=kind, Left=left, Right=right, On=on_sides))
         return DataFrame(Node("Join", Kind=kind, Left=self._plan, Right=_plan_of(other), Lateral=lateral, **criteria))
 
     def _combine(self, kind: int, other: DataFrame, **mode: bool) -> DataFrame:
@@ -335,6 +339,17 @@ class DataFrame(Actions):
         from pyspark.sql.session import SparkSession
 
         return SparkSession.active()
+
+
+def _equate_sides(condition: Node, left: Tag, right: Tag) -> Node:
+    """In df.join(df, df.a == df.a), Spark takes one column from each side."""
+    if condition.kind != "Call":
+        return condition
+    args = condition.fields["Args"]
+    if condition.fields["Name"] in (["="], ["<=>"]) and args[0].kind == "name" and args[0].fields == args[1].fields:
+        if "PlanID" in args[0].fields:
+            return condition.but(Args=[args[0].but(PlanID=left.use()), args[1].but(PlanID=right.use())])
+    return condition.but(Args=[_equate_sides(arg, left, right) for arg in args])
 
 
 def _plan_of(other: Any) -> Node:

@@ -11,7 +11,7 @@ from _tarn.tree import Node
 
 from pyspark.sql.column import Column, call, literal, named, operand, spread
 from pyspark.sql.dataframe import DataFrame
-from pyspark.sql.types import DataType, StringType
+from pyspark.sql.types import ArrayType, DataType, StringType, StructType
 from pyspark.sql.udf import PandasUDFType, UserDefinedFunction, pandas_udf, udf
 
 
@@ -103,7 +103,8 @@ trim, ltrim, rtrim = _trimming("trim"), _trimming("ltrim"), _trimming("rtrim")
 asc, desc = _ordering("asc"), _ordering("desc")
 asc_nulls_first, asc_nulls_last = _ordering("asc_nulls_first"), _ordering("asc_nulls_last")
 desc_nulls_first, desc_nulls_last = _ordering("desc_nulls_first"), _ordering("desc_nulls_last")
-udtf = refusing("Python table functions (udtf)")
+udtf = arrow_udtf = refusing("Python table functions")
+arrow_udf = refusing("Arrow UDFs", "Use udf or pandas_udf.")
 
 
 def __getattr__(name: str) -> Any:
@@ -113,5 +114,6 @@ def __getattr__(name: str) -> Any:
 # The table shadows builtins such as sum, min and filter, so nothing above may use those.
 globals().update(table_functions())
 _INTERNAL = "annotations Callable Any table_functions refusing suggestion Node call literal named operand spread"
-__all__ = ["Column", "DataFrame", "DataType", "StringType", "PandasUDFType", "UserDefinedFunction", "pandas_udf", "udf"]
+__all__ = ["Column", "DataFrame", "PandasUDFType", "UserDefinedFunction", "pandas_udf", "udf"]
+__all__ += ["ArrayType", "DataType", "StringType", "StructType"]
 __all__ += [name for name in dir() if name[0] != "_" and name not in _INTERNAL.split() + __all__]

@@ -1,0 +1,53 @@
+package python
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tarn/sparksql/diag"
+)
+
+func TestSplitName(t *testing.T) {
+	for text, want := range map[string]string{
+		"a b": "`a b`", "sum(x)": "`sum(x)`", "a.b": "`a`.`b`", "`a.b`.c": "`a.b`.`c`", "`a``b`": "`a``b`", "": "``",
+		"a.": "", ".a": "", "a`b": "", "`a": "", "`a`b": "",
+	} {
+		if name, _ := splitName(text); name.Quoted() != want {
+			t.Errorf("splitName(%q) = %s, want %s", text, name.Quoted(), want)
+		}
+	}
+}
+
+func TestDeclares(t *testing.T) {
+	for text, want := range map[string]bool{
+		"@dlt.table\ndef t(): ...":                  true,
+		"for n in names:\n    @dp.view(name=n)":     true,
+		"dlt.apply_changes(target='t')":             true,
+		"from dlt import table\n@table(name='t')":   true,
+		"import dlt":                                false,
+		"# @dlt.table\ndisplay(dlt.read('orders'))": false,
+	} {
+		if Declares(text) != want {
+			t.Errorf("Declares(%q) = %v", text, !want)
+		}
+	}
+}
+
+func TestAnInterpreterThatCannotStartSaysWhy(t *testing.T) {
+	broken := filepath.Join(t.TempDir(), "python")
+	if err := os.WriteFile(broken, []byte("#!/bin/sh\necho no such version >&2\nexit 9\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	interpreter := New(Config{Library: t.TempDir(), Environ: []string{"TARN_PYTHON=" + broken}})
+	defer interpreter.Close()
+	p, err := interpreter.running()
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = p.call(t.Context(), "forget", nil, nil, 0, new(any))
+	if diag.Condition(err) != "PYTHON_ENDED" || !strings.Contains(err.Error(), "no such version") {
+		t.Errorf("got %v", err)
+	}
+}
