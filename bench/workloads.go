@@ -8,6 +8,7 @@ import (
 
 var workloads = []harness.Workload{
 	{Name: "startup", Run: startup},
+	{Name: "python", Run: python},
 	{Name: "medallion", Run: medallion.Local},
 	{Name: "minio", Run: medallion.MinIO},
 	{Name: "spark-pipelines", Run: medallion.Spark},

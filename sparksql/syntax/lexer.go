@@ -41,7 +41,7 @@ func lex(in *input) []token {
 	text := in.text
 	tokens := make([]token, 0, len(text)/6+2)
 	for i := 0; i < len(text); {
-		next, closed := skipTrivia(text, i)
+		next, closed := skipTriviaOf(text, text, i)
 		if !closed {
 			refuse(diag.Errorf(in.rangeOf(i, i+2), "UNCLOSED_BRACKETED_COMMENT", "This comment is never closed with */."))
 		}

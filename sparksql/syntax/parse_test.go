@@ -67,6 +67,7 @@ func TestSplit(t *testing.T) {
 	for text, want := range map[string][]string{
 		"a; -- it's; x\n b /* ; */ c ;; \r\n":    {"a", "b /* ; */ c"},
 		`a ';\';' ";"; r'\'; ` + "`;`":           {`a ';\';' ";"`, `r'\'`, "`;`"},
+		"SET p = /a/*.csv; b/*;*/":               {"SET p = /a/*.csv", "b"},
 		"a 'open; b":                             {"a 'open", "b"},
 		"a; /* open; b":                          {"a", "/* open; b"},
 		"\ufeffa\n-- COMMAND ----------\nb -- c": {"a", "b"},

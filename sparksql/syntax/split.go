@@ -21,7 +21,11 @@ func Split(source *diag.Source) []diag.Range {
 	}
 	var quotes quoteScanner
 	for i := 0; i < len(text); {
-		next, closed := skipTrivia(text, i)
+		statement := ""
+		if start >= 0 {
+			statement = text[start:]
+		}
+		next, closed := skipTriviaOf(statement, text, i)
 		switch {
 		case next > i && closed:
 			if strings.HasPrefix(text[i:], "-- COMMAND ----------") && (i == 0 || text[i-1] == '\n') {
@@ -84,6 +88,15 @@ func hasRawPrefix(text string, quote int) bool {
 }
 
 func isWordByte(c byte) bool { return isLetter(c) || isDigit(c) }
+
+// skipTriviaOf is skipTrivia within a statement. In SET, what touches the value is a part of it, as in /data/*/in.
+func skipTriviaOf(statement, text string, i int) (next int, closed bool) {
+	isSet := len(statement) > len("SET ") && strings.EqualFold(statement[:3], "SET") && isSpace(rune(statement[3]))
+	if isSet && i > 0 && (text[i] == '/' || text[i] == '-') && !isSpace(rune(text[i-1])) && !isQuote(text[i-1]) {
+		return i, true
+	}
+	return skipTrivia(text, i)
+}
 
 // skipTrivia steps over one space or comment at i, and reports false for a comment that never closes.
 func skipTrivia(text string, i int) (next int, closed bool) {

@@ -55,7 +55,7 @@ func substitute(at diag.Range, options Options) *input {
 	copied, quotedUntil := 0, 0
 	for i := 0; i < len(text); {
 		if i >= quotedUntil {
-			if next, _ := skipTrivia(text, i); next > i {
+			if next, _ := skipTriviaOf(text, text, i); next > i {
 				i = next
 				continue
 			}
