@@ -153,7 +153,11 @@ func (r *resolver) builtinCall(node *syntax.Call, s site) typed {
 		modifiers = append(modifiers, resolved)
 		draft.OrderBy = append(draft.OrderBy, plan.SortKey{Expr: resolved.expr, Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
-	return r.bindNamed(node, draft, args, names, modifiers)
+	bound := r.bindNamed(node, draft, args, names, modifiers)
+	if name == "negative" && !node.Operator {
+		bound.text = "negative(" + args[0].text + ")"
+	}
+	return bound
 }
 
 func (r *resolver) bind(node syntax.Node, draft plan.Call, args []typed) typed {

@@ -12,7 +12,7 @@ input_file_name input_file_block_length input_file_block_start monotonically_inc
 abs acos acosh asin asinh atan atanh bin cbrt cos cosh cot csc degrees exp expm1 factorial hex ln log10 log1p: col
 log2 negative negate>negative positive radians rint sec sign signum sin sinh sqrt tan tanh unhex bit_count: col
 toDegrees>degrees toRadians>radians bitwise_not>~ bitwiseNOT>~ isnan isnull isnotnull nullifzero zeroifnull: col
-avg mean>avg try_avg try_sum sum min max median product kurtosis skewness std stddev stddev_pop stddev_samp: col
+avg mean>avg try_avg try_sum sum min max median kurtosis skewness std stddev stddev_pop stddev_samp: col
 variance var_pop var_samp collect_list collect_set array_agg count count_if every some bool_and bool_or: col
 bit_and bit_or bit_xor grouping array_compact array_distinct array_max array_min array_size cardinality size: col
 flatten reverse explode explode_outer posexplode posexplode_outer inline inline_outer map_entries map_keys: col

@@ -48,8 +48,8 @@ def unaliased(node: Node) -> Node:
 
 
 def call(function: str, *args: Node, **modifiers: Any) -> Node:
-    # As an operator, a call cannot be taken for a user's function; but these two would then be named by their signs.
-    return Node("Call", Name=[function], Args=args, Operator=function not in ("negative", "positive"), **modifiers)
+    # As an operator, a call cannot be taken for a user's function; but negative(x) would then be named (- x).
+    return Node("Call", Name=[function], Args=args, Operator=function != "negative", **modifiers)
 
 
 def spread(items: tuple[Any, ...]) -> list[Any]:
