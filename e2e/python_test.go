@@ -107,8 +107,8 @@ func TestAnUpdateRunsOnlyThePythonCellsThatItNeeds(t *testing.T) {
 	for i, text := range []string{
 		"import dlt\nfrom pyspark.sql import functions as F\nsizes = {}",
 		"sizes['small'] = 2",
-		"print('an experiment')\nspark.table('small').show()",
-		"def make(name):\n    dlt.table(name=name)(lambda: spark.range(sizes[name]))",
+		"print('an experiment')\ndf = dlt.read('small')\ndf.count()",
+		"def make(name):\n    df = spark.range(sizes[name])\n    dlt.table(name=name)(lambda: df)",
 		"make('small')\nprint('declared')",
 		"CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM small",
 		"rows = spark.table('total').collect()\nprint('another')",

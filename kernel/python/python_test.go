@@ -22,11 +22,11 @@ func TestSplitName(t *testing.T) {
 
 func TestDeclares(t *testing.T) {
 	for text, want := range map[string]bool{
-		"@dlt.table\ndef t(): ...":                  true,
-		"for n in names:\n    @dp.view(name=n)":     true,
-		"dlt.apply_changes(target='t')":             true,
-		"from dlt import table\n@table(name='t')":   true,
-		"import dlt":                                false,
+		"@dlt.table\ndef t(): ...":                true,
+		"for n in names:\n    @dp.view(name=n)":   true,
+		"dlt.apply_changes(target='t')":           true,
+		"from dlt import table\n@table(name='t')": true,
+		"import dlt": false,
 		"# @dlt.table\ndisplay(dlt.read('orders'))": false,
 	} {
 		if Declares(text) != want {

@@ -11,7 +11,11 @@ import re
 import sys
 
 _PIPELINE_MODULES = ("dlt", "pyspark.pipelines", "databricks.pipelines")
-_HARMLESS_MODULES = {*sys.stdlib_module_names, "pyspark", "pandas", "numpy", "matplotlib", "pyarrow"}
+_HARMLESS_MODULES = {
+    *sys.stdlib_module_names,
+    *"pyspark delta pandas numpy pyarrow scipy sklearn matplotlib seaborn plotly requests faker IPython".split(),
+}
+_READERS = ("read", "read_stream", "readStream")
 _SETS_UP = re.compile(
     r"import\s+\*|sys\.path|os\.environ|conf\.set|widgets\.(text|dropdown|combobox|multiselect)|udf\.register"
     r"|setCurrent|\.config\(|\b(exec|globals)\(|sql\(\s*f?[\"']+\s*(?i:use|set)\s"
@@ -22,6 +26,8 @@ class _Cell:
     def __init__(self, text: str) -> None:
         self.text = text
         self.reads: set[str] = set()
+        # Names that are used only as in dlt.read, which declares nothing.
+        self.read_through: set[str] = set()
         self.changes: set[str] = set()
         self.views: set[str] = set()
         # Names through which something can be declared: the pipelines module, and the project's own imports.
@@ -32,10 +38,15 @@ class _Cell:
         except (SyntaxError, ValueError, RecursionError):
             self.reads = self.changes = set(re.findall(r"\w+", text))
 
-    def _scan(self, node: ast.AST, top: bool) -> None:
+    def _scan(self, node: ast.AST, top: bool, local: frozenset[str] = frozenset()) -> None:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            local |= _locals(node)
+        if isinstance(node, ast.Attribute) and node.attr in _READERS and isinstance(node.value, ast.Name):
+            self.read_through.add(node.value.id)
+            return
         if isinstance(node, ast.Name):
             if isinstance(node.ctx, ast.Load):
-                self.reads.add(node.id)
+                self.reads.update({node.id} - local)
             elif top:
                 self.changes.add(node.id)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -51,11 +62,11 @@ class _Cell:
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "").endswith("TempView"):
             self.views.update(str(arg.value).lower() if isinstance(arg, ast.Constant) else "" for arg in node.args)
         elif isinstance(node, (ast.Subscript, ast.Attribute)) and not isinstance(node.ctx, ast.Load):
-            self.changes.update(_root(node))
+            self.changes.update(_root(node) - local)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            self.changes.update(_changed_by(node.value, top))
+            self.changes.update(_changed_by(node.value, top) - local)
         for child in ast.iter_child_nodes(node):
-            self._scan(child, top)
+            self._scan(child, top, local)
 
     def _scan_import(self, node: ast.Import | ast.ImportFrom, top: bool) -> None:
         for alias in node.names:
@@ -64,6 +75,26 @@ class _Cell:
             self.changes.update([name] if top else [])
             if path.startswith(_PIPELINE_MODULES) or path.partition(".")[0] not in _HARMLESS_MODULES:
                 self.declarers.add(name)
+
+
+def _locals(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> set[str]:
+    """A function's own names, less any that its decorators or defaults take from outside."""
+    own: set[str] = set()
+    outside: set[str] = set()
+    pending: list[ast.AST] = [function.args, *(function.body if isinstance(function.body, list) else [])]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.arg):
+            own.add(node.arg)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            own.add(node.id)
+        elif isinstance(node, ast.Global):
+            outside.update(node.names)
+        elif not isinstance(node, (ast.FunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension)):
+            pending.extend(ast.iter_child_nodes(node))
+    for part in [function.args, *getattr(function, "decorator_list", [])]:
+        outside.update(node.id for node in ast.walk(part) if isinstance(node, ast.Name))
+    return own - outside
 
 
 def _root(node: ast.AST) -> set[str]:
@@ -75,7 +106,7 @@ def _root(node: ast.AST) -> set[str]:
 def _makes_callable(value: ast.expr) -> bool:
     """Whether a value may be a function or an object with methods, rather than a DataFrame or a constant."""
     if isinstance(value, ast.Call):
-        return bool(_root(value.func) - {"spark"}) and getattr(value.func, "attr", "") not in ("read", "read_stream")
+        return bool(_root(value.func) - {"spark"}) and getattr(value.func, "attr", "") not in _READERS
     return isinstance(value, (ast.Lambda, ast.Name, ast.Attribute))
 
 
@@ -99,14 +130,21 @@ def needed(texts: list[str]) -> list[bool]:
     for _ in cells:
         declarers = declarers.union(*(cell.callables for cell in cells if cell.reads & declarers))
     chosen = [bool(cell.reads & declarers) for cell in cells]
-    if any(chosen):
-        chosen = [known or bool(_SETS_UP.search(cell.text)) for known, cell in zip(chosen, cells, strict=True)]
+    if not any(chosen):
+        return chosen
+    end = len(chosen) - chosen[::-1].index(True)
+    for i, cell in enumerate(cells):
+        chosen[i] = chosen[i] or bool(_SETS_UP.search(cell.text)) and (i < end or "register" in cell.text)
+    return _with_suppliers(cells, chosen)
+
+
+def _with_suppliers(cells: list[_Cell], chosen: list[bool]) -> list[bool]:
     while True:
         running = [cell for cell, known in zip(cells, chosen, strict=True) if known]
-        names = set().union(*(cell.reads for cell in running))
+        names = set().union(*(cell.reads | cell.read_through for cell in running))
         text = "\n".join(cell.text for cell in running).lower()
         more = [
-            known or bool(cell.changes & names) or bool(running) and any(view in text for view in cell.views)
+            known or bool(cell.changes & names) or any(view in text for view in cell.views)
             for cell, known in zip(cells, chosen, strict=True)
         ]
         if more == chosen:

@@ -40,6 +40,9 @@ class _Stream(io.TextIOBase):
     def writable(self) -> bool:
         return True
 
+    def reconfigure(self, **settings: Any) -> None:
+        """Changes nothing: the stream is UTF-8 and sends each line at once."""
+
     def fileno(self) -> int:
         return self._descriptor
 

@@ -102,6 +102,7 @@ class Actions:
 
     def display(self) -> None:
         if not _declaring():
+            print(end="", flush=True)
             ask_about("display", Query=self._plan)
 
     def __repr__(self) -> str:
