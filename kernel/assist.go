@@ -3,6 +3,7 @@ package kernel
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -19,10 +20,10 @@ import (
 	"tarn/sparksql/syntax"
 )
 
-// Check finds the mistakes in a SQL cell of a pipeline while it is being typed. It runs no Python.
+// Check finds the mistakes in a cell of a pipeline while it is being typed. Python is parsed, and never run.
 func (s *Session) Check(ctx context.Context, pipeline Pipeline, cell Cell) ([]diag.Problem, error) {
 	if cell.Language == Python {
-		return nil, nil
+		return diag.Problems(s.python.CheckSyntax(ctx, cell.Source)), nil
 	}
 	within, resolved, err := s.editorScope(ctx, pipeline)
 	if err != nil {
@@ -76,12 +77,22 @@ func checkPlain(ctx context.Context, within *scope.Scope, cell Cell) error {
 	return errors.Join(mistakes...)
 }
 
-// Complete says what may stand at an offset, in UTF-16 units, in a SQL cell of a pipeline. It runs no Python.
+// pythonTable matches a table's name as it is being typed in a call such as spark.read.table("...
+var pythonTable = regexp.MustCompile(`\b(?:table|read|read_stream|readStream)\(\s*["']([\w.]*)$`)
+
+// Complete says what may stand at an offset, in UTF-16 units, in a cell of a pipeline. In Python, which it never runs,
+// it knows only the names of tables.
 func (s *Session) Complete(ctx context.Context, pipeline Pipeline, cell Cell, offset int) (wire.Completions, error) {
 	units := utf16.Encode([]rune(cell.Source.Text))
 	completions := wire.Completions{From: min(max(offset, 0), len(units))}
+	text, cursor := cell.Source.Text, len(string(utf16.Decode(units[:completions.From])))
 	if cell.Language == Python {
-		return completions, nil
+		typed := pythonTable.FindStringSubmatch(text[:min(cursor, len(text))])
+		if typed == nil {
+			return completions, nil
+		}
+		text = "SELECT * FROM " + typed[1]
+		cursor = len(text)
 	}
 	within, resolved, err := s.editorScope(ctx, pipeline)
 	if err != nil {
@@ -93,10 +104,12 @@ func (s *Session) Complete(ctx context.Context, pipeline Pipeline, cell Cell, of
 			return objectsUnder(scope.WithoutLive(append(slices.Clone(qualifier), "")), writtenNames(ctx, within, resolved))
 		},
 	}
-	from, options := completer.At(ctx, cell.Source.Text, len(string(utf16.Decode(units[:completions.From]))))
-	completions.From = len(utf16.Encode([]rune(cell.Source.Text[:min(from, len(cell.Source.Text))])))
+	from, options := completer.At(ctx, text, cursor)
+	completions.From -= len(utf16.Encode([]rune(diag.Range{Source: &diag.Source{Text: text}, Start: from, End: cursor}.Text())))
 	for _, option := range options {
-		completions.Options = append(completions.Options, wire.Completion(option))
+		if cell.Language == SQL || option.Kind != complete.Keyword && option.Kind != complete.Function {
+			completions.Options = append(completions.Options, wire.Completion(option))
+		}
 	}
 	return completions, nil
 }

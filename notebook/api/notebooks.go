@@ -174,7 +174,7 @@ type ScheduleSpec struct {
 	// Cron has five fields, read in Zone.
 	Cron string `json:"cron,omitempty"`
 	Zone string `json:"zone,omitempty"`
-	// Path is a folder of a volume, for TriggerFiles.
+	// Path is a folder or pattern in a volume or mount, for TriggerFiles.
 	Path       string            `json:"path,omitempty"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	// TimeoutMinutes is 120 when left out. Continuous runs have no time-out.

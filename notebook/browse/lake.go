@@ -11,6 +11,7 @@ import (
 	"tarn/engine"
 	"tarn/engine/authz"
 	"tarn/engine/eventlog"
+	"tarn/engine/places"
 	"tarn/engine/quality"
 	"tarn/engine/report"
 	"tarn/kernel/wire"
@@ -30,10 +31,15 @@ type Lake struct {
 	lake    *lakehouse.Lake
 	log     *eventlog.Log
 	history *quality.History
+	mounts  []places.Mount
 }
 
-// Open opens the lake. A warehouse that cannot be used is reported here, before the server starts.
+// Open opens the lake. A warehouse or mount that cannot be used is reported here, before the server starts.
 func Open(ctx context.Context, setup wire.Setup, now func() time.Time) (*Lake, error) {
+	mounts, err := parseMounts(setup.Mounts)
+	if err != nil {
+		return nil, err
+	}
 	lake, err := lakehouse.Open(ctx, lakehouse.Options{Home: setup.Home, Warehouse: setup.Warehouse, S3: objstore.S3FromEnv(os.Getenv), Clock: now})
 	if err != nil {
 		return nil, err
@@ -41,7 +47,7 @@ func Open(ctx context.Context, setup wire.Setup, now func() time.Time) (*Lake, e
 	if err := engine.Migrate(ctx, lake); err != nil {
 		return nil, errors.Join(err, lake.Close())
 	}
-	return &Lake{lake: lake, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, "")}, nil
+	return &Lake{lake: lake, mounts: mounts, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, "")}, nil
 }
 
 // Close closes the lake.

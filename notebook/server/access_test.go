@@ -302,6 +302,10 @@ func TestPythonIsARight(t *testing.T) {
 	ada.expect(http.StatusForbidden, "POST /imports", api.Import{FileName: "x.py", Text: "1"})
 	s.admin.must("PATCH /users/ada", api.AccountChange{Python: new(true)})
 	socket.run(0, "ran 42")
+	socket.must("check", api.Draft{Cell: b.Cells[0].ID, Text: "raise Exception()\nif x\n"}, "SyntaxError", `"line":2`)
+	socket.must("check", api.Draft{Cell: b.Cells[0].ID, Text: "raise Exception()"}, "[]")
+	socket.must("insertCell", api.InsertCell{Language: "sql", Text: "CREATE TEMPORARY VIEW orders AS SELECT 1"})
+	socket.must("complete", api.Draft{Cell: b.Cells[0].ID, Text: `dlt.read("or")`, Offset: 12}, `"from":10`, `"orders"`, "!keyword")
 }
 
 func TestSecretsAreGrantedAndMasked(t *testing.T) {

@@ -5,14 +5,16 @@ import (
 
 	"tarn/engine/authz"
 	"tarn/kernel/process"
-	"tarn/notebook/volumes"
 )
 
 // FireSchedules starts the runs that are due. Like Sweep and SendAlerts, it is one step that Serve repeats.
-func (s *Server) FireSchedules(context.Context) error {
+func (s *Server) FireSchedules(ctx context.Context) error {
 	jobs, err := s.schedules.Fire(func(path string) string {
-		// A folder that is missing or cannot be read has no new files. The publisher's right to it is checked by the run.
-		digest, _ := volumes.Volumes{Home: s.config.Kernel.Home, Rights: authz.Everything{}}.Digest(path)
+		// The publisher's right to the path was checked when they published, and is again by the run.
+		digest, err := s.lake.Digest(ctx, authz.Everything{}, path)
+		if err != nil {
+			s.config.Log.Warn("a watched folder cannot be listed", "path", path, "error", err)
+		}
 		return digest
 	})
 	for _, job := range jobs {

@@ -93,18 +93,13 @@ func (s *Server) query(r *request, sql string) (wire.Page, error) {
 	return s.compute.Query(ctx, r.caller.Name, sql)
 }
 
-func (s *Server) volumes(r *request) (volumes.Volumes, error) {
-	policy, err := s.access.Policy(r.caller.Account)
-	return volumes.Volumes{Home: s.config.Kernel.Home, Rights: policy}, err
-}
-
 func onVolumes[In, Out any](s *Server, handle func(*request, volumes.Volumes, In) (Out, error)) handler {
 	return answers(func(r *request, in In) (out Out, err error) {
-		v, err := s.volumes(r)
+		policy, err := s.access.Policy(r.caller.Account)
 		if err != nil {
 			return out, err
 		}
-		return handle(r, v, in)
+		return handle(r, volumes.Volumes{Home: s.config.Kernel.Home, Rights: policy}, in)
 	})
 }
 

@@ -2,6 +2,8 @@ package server
 
 import (
 	"net/http"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,6 +87,31 @@ func TestKernelsAreInterruptedReplacedAndEnded(t *testing.T) {
 	s.advance(DefaultKernelIdle)
 	check(t, s.Sweep(t.Context()))
 	socket.await("kernel", `"off"`, "idle for a long time")
+}
+
+func TestAContinuousRunStopsWhenItsUserLosesAGrant(t *testing.T) {
+	s := newSite(t)
+	ada := s.member("ada")
+	grant := ask[api.Grant](s.admin, "POST /grants", api.Grant{Principal: "user:ada", Kind: "catalog", Object: "spark_catalog", Write: true})
+	b := ada.notebook("CREATE MATERIALIZED VIEW m AS SELECT 1 AS one")
+	ada.must("POST"+b.at+"/schedules", api.ScheduleSpec{Trigger: api.TriggerContinuous})
+	socket := ada.open(b)
+	run := s.fire(b, time.Second)
+	socket.await("progress", `"rowsWritten":1`)
+	s.admin.must("DELETE /grants/"+grant.ID, nil)
+	contains(t, ada.finished(b, run), `"state":"FAILED","message":"The run was stopped, because its user lost a right`)
+}
+
+func TestOutputThatFloodsIsCut(t *testing.T) {
+	s := newSite(t)
+	socket := s.admin.open(s.admin.notebook("#\nfor i in range(3000): print('x' * 100)", strings.Repeat("SELECT 1;", 60)))
+	if items := socket.run(0, "Some output was left out").Items; len(items) != 2 || len(items[0].Text) != 256<<10 {
+		t.Errorf("%d items, the first with %d bytes", len(items), len(items[0].Text))
+	}
+	socket.run(1, "Some output was left out")
+	if stored, _ := os.ReadDir(s.compute.ResultDir(socket.state.Notebook.ID)); len(stored) != 50 {
+		t.Errorf("%d results are stored", len(stored))
+	}
 }
 
 func TestKernelsWaitForAFreePlace(t *testing.T) {
@@ -190,6 +217,7 @@ func TestArrivingFilesRunThePipelineAndCrossAThreshold(t *testing.T) {
 	b := s.admin.notebook(`CREATE STREAMING TABLE t (CONSTRAINT positive EXPECT (n > 0) ON VIOLATION DROP ROW)
 		AS SELECT n FROM STREAM read_files('/Volumes/c/s/in', format => 'csv')`)
 	s.admin.must("PUT"+b.at+"/thresholds", api.Thresholds{Thresholds: []api.Threshold{{Dataset: "t", Rule: "positive", MaxRate: new(0.5)}}})
+	s.admin.expect(http.StatusBadRequest, "POST"+b.at+"/schedules", api.ScheduleSpec{Trigger: api.TriggerFiles, Path: s.home}, "volumes and mounts")
 	s.admin.must("POST"+b.at+"/schedules", api.ScheduleSpec{Trigger: api.TriggerFiles, Path: "/Volumes/c/s/in"})
 	for _, file := range [][2]string{{"a", "n\n1\n20\n"}, {"b", "n\n30\n-1\n-2\n"}} {
 		s.admin.must("PUT /files/content?path=/Volumes/c/s/in/"+file[0]+".csv", file[1])

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"tarn/notebook/api"
-	"tarn/notebook/refusal"
 	"tarn/notebook/schedule"
 )
 
@@ -50,13 +49,9 @@ func (s *Server) checkWatched(r *request, spec api.ScheduleSpec) error {
 	if spec.Trigger != api.TriggerFiles {
 		return nil
 	}
-	files, err := s.volumes(r)
+	policy, err := s.access.Policy(r.caller.Account)
 	if err == nil {
-		_, err = files.Digest(spec.Path)
-	}
-	// The folder may come with its first file.
-	if refusal.NotFound.Is(err) {
-		return nil
+		_, err = s.lake.Digest(r.ctx, policy, spec.Path)
 	}
 	return err
 }

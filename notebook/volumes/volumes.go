@@ -4,9 +4,7 @@ package volumes
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -184,30 +182,4 @@ func (v Volumes) Delete(written string) error {
 		return refusal.Invalid.Because("%s is a volume. DROP VOLUME removes one.", at)
 	}
 	return v.within(at, func(root *os.Root) error { return root.Remove(at.within) })
-}
-
-// Digest sums up the names, sizes and times of the files below a path, passing over those that readers ignore. It is
-// empty when there are none.
-func (v Volumes) Digest(written string) (string, error) {
-	at, err := v.locate(written, authz.Read)
-	if err != nil {
-		return "", err
-	}
-	hash, files := sha256.New(), 0
-	err = v.within(at, func(root *os.Root) error {
-		return fs.WalkDir(root.FS(), at.within, func(name string, found fs.DirEntry, err error) error {
-			if err != nil || found.IsDir() || strings.IndexAny(found.Name(), "._") == 0 {
-				return err
-			}
-			if info, err := root.Stat(name); err == nil {
-				fmt.Fprintln(hash, name, info.Size(), info.ModTime().UnixNano())
-				files++
-			}
-			return nil
-		})
-	})
-	if err != nil || files == 0 {
-		return "", err
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
