@@ -12,7 +12,6 @@ import (
 	"tarn/engine/graph"
 	"tarn/engine/scope"
 	"tarn/engine/tables"
-	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
@@ -60,17 +59,19 @@ func (r *run) expireViolations(ctx context.Context, s *step, d *graph.Dataset, w
 
 // KeptViolations gives the rows that broke a dataset's rules. Those that have expired are deleted only when the
 // dataset next has violations, so they are left out here too.
-func KeptViolations(ctx context.Context, s *scope.Scope, name lakehouse.Name) (plan.Relation, error) {
-	table, err := s.Tables.Find(ctx, name)
+func KeptViolations(ctx context.Context, s *scope.Scope, of scope.Subject) (plan.Relation, error) {
+	table, err := s.Tables.Find(ctx, of.Storage)
 	if err != nil {
 		return nil, err
 	}
-	hidden, err := s.Tables.Find(ctx, name.Hidden(ViolationsPart))
+	hidden, err := s.Tables.Find(ctx, of.Storage.Hidden(ViolationsPart))
 	switch {
 	case err != nil:
 		return nil, err
+	case hidden == nil && of.Tested != nil:
+		return plan.Empty(withViolationColumns(of.Tested)), nil
 	case hidden == nil && table == nil:
-		return nil, s.NotFound(ctx, scope.Parts(name), name)
+		return nil, s.NotFound(ctx, scope.Parts(of.Name), of.Name)
 	case hidden == nil:
 		return plan.Empty(withViolationColumns(table.Columns)), nil
 	}

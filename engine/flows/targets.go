@@ -15,18 +15,28 @@ import (
 
 // History is cdc_history(TABLE(t)): the events that a CDC target keeps, and what each did.
 func History(ctx context.Context, s *scope.Scope, call analyze.TableCall) (plan.Relation, error) {
-	table, err := s.ArgumentTable(ctx, call)
+	of, err := s.Subject(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	target, events, err := graph.StoredTarget(ctx, s.Tables, table)
+	target := of.CDC
+	var table, events *tables.Table
+	if of.Pipeline != "" {
+		events, err = s.Tables.Find(ctx, of.Storage.Hidden(graph.EventsPart))
+	} else if table, err = s.TableOf(ctx, of); err == nil {
+		target, events, err = graph.StoredTarget(ctx, s.Tables, table)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if target == nil {
-		return nil, diag.Errorf(call.At, "NOT_A_CDC_TARGET", "%s is not the target of a CDC flow, so it keeps no events.", table.Name)
+		return nil, diag.Errorf(call.At, "NOT_A_CDC_TARGET", "%s is not the target of a CDC flow, so it keeps no events.", of.Name)
 	}
-	return analyze.Analyzer{Catalog: analyze.Tables{cdc.Kept: plan.Visible(events.Scan())}, Settings: s.Settings}.SQL(ctx, target.History())
+	kept := plan.Empty(target.CompanionSchema())
+	if events != nil {
+		kept, target = plan.Visible(events.Scan()), new(target.Over(events.Columns))
+	}
+	return analyze.Analyzer{Catalog: analyze.Tables{cdc.Kept: kept}, Settings: s.Settings}.SQL(ctx, target.History())
 }
 
 // Erase adds to a DELETE by hand on a CDC target the deletion of those keys' events, so that nothing of them is kept.

@@ -45,9 +45,7 @@ func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.Table
 	if d == nil {
 		return analyze.Table{}, nil
 	}
-	if reader := n.flow.Dataset; !slices.Contains(reader.Inputs, d) {
-		reader.Inputs = append(reader.Inputs, d)
-	}
+	n.link(d)
 	if ref.AsOfVersion != nil || ref.AsOfTime != nil {
 		return analyze.Table{}, diag.Unsupported(ref.At, "time travel on `%s` inside the pipeline that writes it", d.Label)
 	}
@@ -55,14 +53,45 @@ func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.Table
 		view, err := n.view(ctx, d, ref)
 		return analyze.Table{Plan: view, Name: scope.Parts(d.Name)}, err
 	}
-	if d.progress == resolving {
-		return analyze.Table{}, n.resolver.enter(d, nil)
-	}
-	if n.resolver.dataset(ctx, d); d.Broken {
-		return analyze.Table{}, errUpstream
+	if err := n.resolve(ctx, d); err != nil {
+		return analyze.Table{}, err
 	}
 	scan, err := scope.NewTableRead(d.Name, d.Storage, d.Columns, ref)
 	return analyze.Table{Plan: scan, Name: scope.Parts(d.Name)}, err
+}
+
+// Declares makes the flow wait for the dataset, and be resolved again once that has had its update.
+func (n *flowNames) Declares(ctx context.Context, name syntax.Name, subject *scope.Subject) error {
+	d := n.resolver.graph.lookup(name, n.flow.Declared.Context)
+	if d == nil {
+		return nil
+	}
+	n.link(d)
+	if err := n.resolve(ctx, d); err != nil {
+		return err
+	}
+	n.flow.Eager = true
+	*subject = scope.Subject{Name: d.Name, Storage: d.Storage, Pipeline: n.resolver.graph.Pipeline.Name, Tested: d.Columns, CDC: d.CDC}
+	if rows := d.Flows[0].Rows; rows != nil {
+		subject.Tested = plan.Schema(rows)
+	}
+	return nil
+}
+
+func (n *flowNames) link(d *Dataset) {
+	if reader := n.flow.Dataset; !slices.Contains(reader.Inputs, d) {
+		reader.Inputs = append(reader.Inputs, d)
+	}
+}
+
+func (n *flowNames) resolve(ctx context.Context, d *Dataset) error {
+	if d.progress == resolving {
+		return n.resolver.enter(d, nil)
+	}
+	if n.resolver.dataset(ctx, d); d.Broken {
+		return errUpstream
+	}
+	return nil
 }
 
 func (n *flowNames) view(ctx context.Context, d *Dataset, ref analyze.TableRef) (plan.Relation, error) {

@@ -73,11 +73,12 @@ func pipelineNamed(ctx context.Context, s *scope.Scope, name string) (subject, e
 
 // datasetNamed also finds a dataset that has no table: a view, or one whose first update failed.
 func datasetNamed(ctx context.Context, s *scope.Scope, call analyze.TableCall) (subject, error) {
-	name, err := s.ArgumentName(call)
-	if err != nil {
-		return subject{}, err
+	named, err := s.Subject(ctx, call)
+	name := named.Name
+	found := subject{pipeline: named.Pipeline, dataset: name.Folded().String()}
+	if err != nil || found.pipeline != "" {
+		return found, err
 	}
-	found := subject{dataset: name.Folded().String()}
 	table, err := s.Tables.Find(ctx, name)
 	if err != nil {
 		return found, err
@@ -157,9 +158,9 @@ func Violations(ctx context.Context, s *scope.Scope, call analyze.TableCall) (pl
 	if len(call.Arguments) != 1 {
 		return nil, diag.Errorf(call.At, "WRONG_NUM_ARGS", "violations takes one dataset, as in violations(TABLE(orders)).")
 	}
-	name, err := s.ArgumentName(call)
+	dataset, err := s.Subject(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	return flows.KeptViolations(ctx, s, name)
+	return flows.KeptViolations(ctx, s, dataset)
 }

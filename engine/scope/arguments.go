@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"tarn/cdc"
 	"tarn/engine/authz"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
@@ -16,9 +17,20 @@ import (
 	"tarn/sparksql/value"
 )
 
-// ArgumentName reads the first argument of a table function as a table's name, written TABLE(name) or as a string,
-// and checks that the user may read that table.
-func (s *Scope) ArgumentName(call analyze.TableCall) (name lakehouse.Name, err error) {
+// Subject is the dataset that a table function is about.
+type Subject struct {
+	// Name is the full name, and Storage the one that its table has or will have.
+	Name, Storage lakehouse.Name
+	// The rest is set only for a dataset of the pipeline that asks, which may not be built yet.
+	Pipeline string
+	// Tested are the columns of the rows that its rules see.
+	Tested types.Schema
+	CDC    *cdc.Target
+}
+
+// Subject reads the first argument of a table function as a dataset's name, written TABLE(name) or as a string,
+// and checks that the user may read that dataset.
+func (s *Scope) Subject(ctx context.Context, call analyze.TableCall) (Subject, error) {
 	var written syntax.Name
 	if len(call.Arguments) > 0 {
 		argument := call.Arguments[0]
@@ -30,23 +42,24 @@ func (s *Scope) ArgumentName(call analyze.TableCall) (name lakehouse.Name, err e
 		}
 	}
 	if written == nil {
-		return name, diag.Errorf(call.At, "INVALID_PARAMETER_VALUE", "%s takes a table's name, as in %[1]s(TABLE(orders)).", call.Name)
+		return Subject{}, diag.Errorf(call.At, "INVALID_PARAMETER_VALUE", "%s takes a table's name, as in %[1]s(TABLE(orders)).", call.Name)
 	}
-	if name, err = Qualify(written, s.Context); err != nil {
-		return name, err
+	name, err := Qualify(written, s.Context)
+	subject := Subject{Name: name, Storage: name}
+	if err == nil && s.Local != nil {
+		err = s.Local.Declares(ctx, written, &subject)
 	}
-	return name, s.Check(authz.Read, name)
+	if err != nil {
+		return subject, err
+	}
+	return subject, s.Check(authz.Read, subject.Name)
 }
 
-// ArgumentTable loads the table that ArgumentName names.
-func (s *Scope) ArgumentTable(ctx context.Context, call analyze.TableCall) (*tables.Table, error) {
-	name, err := s.ArgumentName(call)
-	if err != nil {
-		return nil, err
-	}
-	table, err := s.Tables.Find(ctx, name)
+// TableOf loads a subject's table, which must exist.
+func (s *Scope) TableOf(ctx context.Context, subject Subject) (*tables.Table, error) {
+	table, err := s.Tables.Find(ctx, subject.Storage)
 	if err == nil && table == nil {
-		err = s.NotFound(ctx, Parts(name), name)
+		err = s.NotFound(ctx, Parts(subject.Name), subject.Name)
 	}
 	return table, err
 }
@@ -57,7 +70,15 @@ func TableChanges(ctx context.Context, s *Scope, call analyze.TableCall) (plan.R
 	if len(bounds) < 1 || len(bounds) > 2 || bounds[0].Value == nil || bounds[len(bounds)-1].Value == nil {
 		return nil, diag.Errorf(call.At, "WRONG_NUM_ARGS", "table_changes takes a table, a first version and perhaps a last one.")
 	}
-	table, err := s.ArgumentTable(ctx, call)
+	subject, err := s.Subject(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	if subject.Pipeline != "" {
+		return nil, diag.Unsupported(call.At, "table_changes of a dataset inside its own pipeline").
+			WithHint("Read it WITH (readChangeFeed = true).")
+	}
+	table, err := s.TableOf(ctx, subject)
 	if err != nil {
 		return nil, err
 	}

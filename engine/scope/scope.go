@@ -48,6 +48,8 @@ type TableFunction func(ctx context.Context, s *Scope, call analyze.TableCall) (
 type Local interface {
 	// Table gives a nil plan for a name that it does not hold.
 	Table(ctx context.Context, s *Scope, ref analyze.TableRef) (analyze.Table, error)
+	// Declares completes the subject of a table function when the name is that of a pipeline's own dataset.
+	Declares(ctx context.Context, name syntax.Name, subject *Subject) error
 	// Function gives nil for a name that it does not hold.
 	Function(name syntax.Name) *analyze.Function
 	// Names lists the tables' names, for suggestions.

@@ -35,6 +35,9 @@ func (t *Temporary) Function(name syntax.Name) *analyze.Function {
 	return function
 }
 
+// Declares implements Local.
+func (*Temporary) Declares(context.Context, syntax.Name, *Subject) error { return nil }
+
 // Names implements Local.
 func (t *Temporary) Names() []string { return t.Views.Names() }
 
