@@ -61,6 +61,24 @@ func TestContinuousUpdateTakesNewFilesAndStopsOnlyTheBranchThatFails(t *testing.
 	}
 }
 
+func TestContinuousUpdateGivesAOnceFlowAllOfItsFiles(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	w := newWorkspace(t, kernel.Config{Wait: func(ctx context.Context, _ time.Duration) error {
+		cancel()
+		return ctx.Err()
+	}})
+	w.write("in/1.csv", "id\n1\n")
+	w.write("in/2.csv", "id\n2\n")
+	summary, err := w.Update(ctx, notebookOf(`CREATE FLOW seed AS AUTO CDC ONCE INTO t
+		FROM STREAM read_files('in', format => 'csv', maxFilesPerTrigger => 1) KEYS (id) SEQUENCE BY id`),
+		report.Request{Continuous: true}, func(report.Progress) {})
+	w.must(err)
+	if got, want := states(summary), "CANCELED: t STOPPED 2"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestCancellingKeepsWhatWasCommittedAndTheNextUpdateGoesOn(t *testing.T) {
 	w := newWorkspace(t, kernel.Config{})
 	w.write("in/1.csv", "id\n1\n2\n")

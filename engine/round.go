@@ -77,6 +77,10 @@ func (u *update) job(ctx context.Context, g *graph.Graph, group []*graph.Flow, r
 	u.board.start(d, group)
 	var results []flows.Result
 	err := u.retrying(ctx, group[0], func() (err error) {
+		if slices.ContainsFunc(group, func(f *graph.Flow) bool { return len(f.Views) > 0 }) {
+			u.viewViolations.Lock()
+			defer u.viewViolations.Unlock()
+		}
 		results, err = attempt(ctx, job)
 		return err
 	})

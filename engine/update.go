@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,6 +31,8 @@ type update struct {
 	author      lakehouse.Author
 	checkpoints *checkpoint.Store
 	board       *board
+	// viewViolations makes the readers of views with rules take turns, since they write the same hidden tables.
+	viewViolations sync.Mutex
 	// rounds counts the rounds that have ended.
 	rounds int
 }

@@ -79,15 +79,11 @@ func call(operator string, args ...syntax.Expr) syntax.Expr {
 }
 
 func checkCondition(rule *syntax.Expectation, condition plan.Expr) error {
-	isSubquery := func(e plan.Expr) bool {
-		_, ok := e.(*plan.Subquery)
-		return ok
-	}
 	switch kind := condition.Type().Kind; {
 	case kind != types.KindBoolean && kind != types.KindNull:
 		return diag.Errorf(rule.At, "DATATYPE_MISMATCH.FILTER_NOT_BOOLEAN", "The expectation `%s` gives %s, and must give a boolean.",
 			rule.Name, condition.Type())
-	case plan.Contains(condition, isSubquery):
+	case plan.HasSubquery(condition):
 		return diag.Unsupported(rule.At, "a subquery in the expectation `%s`", rule.Name).
 			WithHint("Join what it needs in the dataset's query, and test that column.")
 	case plan.IsVolatile(condition):

@@ -101,7 +101,7 @@ func (in *input) files(scan *plan.Scan, read *scope.FileRead) plan.Relation {
 		return nil
 	}
 	taken := *read
-	if in.run.Continuous && !in.run.Replace && len(read.Batches) > 1 {
+	if in.run.Continuous && !in.run.Replace && !in.step.Flow.Declared.Once && len(read.Batches) > 1 {
 		taken.Batches, in.step.More = read.Batches[:1], true
 	}
 	if saved, ok := in.last.Files[read.Key]; ok && saved.Selection != read.Selection {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 
+	"tarn/engine/authz"
 	"tarn/engine/graph"
 	"tarn/engine/tables"
 	"tarn/sparksql/plan"
@@ -15,6 +16,14 @@ const ViolationsPart = "violations"
 
 func (r *run) keepViolations(ctx context.Context, tx *tables.Tx, s *step) error {
 	for d, rows := range s.violations {
+		own, err := r.ownsName(ctx, d)
+		if err != nil {
+			return err
+		}
+		if !own {
+			r.Warn(s.Flow, "The rows that broke the rules of the view "+d.Label+" are not kept, because "+d.FullName()+" is not this pipeline's to write.")
+			continue
+		}
 		first := tx.Writer(d.Storage.Hidden(ViolationsPart)) == nil
 		writer, err := r.violationsOf(ctx, tx, d, tables.Nullable(plan.Schema(rows)))
 		if err != nil {
@@ -32,6 +41,20 @@ func (r *run) keepViolations(ctx context.Context, tx *tables.Tx, s *step) error 
 		}
 	}
 	return nil
+}
+
+// ownsName reports whether rows may be kept under a dataset's name. A temporary view has not claimed its name as a
+// table has.
+func (r *run) ownsName(ctx context.Context, d *graph.Dataset) (bool, error) {
+	if d.Kind.Stored() {
+		return true, nil
+	}
+	for _, name := range []tables.Name{d.Storage, d.Storage.Hidden(ViolationsPart)} {
+		if table, err := r.store.Find(ctx, name); err != nil || table != nil && table.Owner != r.Author.Pipeline {
+			return false, err
+		}
+	}
+	return r.Graph.World.Check(authz.Write, d.Name) == nil, nil
 }
 
 // violationsOf opens a dataset's violations for rows with the given columns. They outlive a full refresh, so a

@@ -79,6 +79,9 @@ func (f *Flow) source(ctx context.Context, rows plan.Relation) (plan.Relation, e
 		if err != nil {
 			return nil, err
 		}
+		if plan.HasSubquery(item.Expr) {
+			return nil, diag.Unsupported(clause.Range(), "a subquery in a clause of a CDC flow").WithHint("Compute it as a column of the flow's source.")
+		}
 		if from := item.Expr.Type(); i > 0 && from.Kind != types.KindNull && !from.Equal(added[i].Type) {
 			return nil, diag.Errorf(clause.Range(), "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "This gives %s, and must give %s.", from, added[i].Type)
 		}

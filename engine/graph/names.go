@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -46,7 +47,7 @@ func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.Table
 		return analyze.Table{}, nil
 	}
 	n.link(d)
-	if ref.AsOfVersion != nil || ref.AsOfTime != nil {
+	if scope.TravelsInTime(ref) {
 		return analyze.Table{}, diag.Unsupported(ref.At, "time travel on `%s` inside the pipeline that writes it", d.Label)
 	}
 	if d.Kind == report.TemporaryView || d.Kind == report.View {
@@ -99,7 +100,7 @@ func (n *flowNames) view(ctx context.Context, d *Dataset, ref analyze.TableRef) 
 	if err != nil {
 		return nil, err
 	}
-	if err := n.checkViewRead(f, ref); err != nil {
+	if err := cmp.Or(scope.CheckViewRead(ref), n.checkViewRead(f, ref)); err != nil {
 		return nil, err
 	}
 	maps.Copy(n.flow.Views, f.Views)

@@ -153,15 +153,38 @@ func (s *Scope) view(ctx context.Context, name lakehouse.Name, ref analyze.Table
 		return nil, err
 	case ref.Streaming:
 		return nil, diag.Unsupported(ref.At, "streaming from the published view %s", name).WithHint("Stream from its table.")
-	case noTimeTravel(ref) != nil:
-		return nil, noTimeTravel(ref)
+	case CheckViewRead(ref) != nil:
+		return nil, CheckViewRead(ref)
 	default:
 		return s.storedView(ctx, object)
 	}
 }
 
+// TravelsInTime reports whether a reference asks for an earlier version, by a clause or by an option.
+func TravelsInTime(ref analyze.TableRef) bool {
+	return ref.AsOfVersion != nil || ref.AsOfTime != nil ||
+		slices.ContainsFunc([]string{"versionAsOf", "timestampAsOf", "endingVersion"}, func(name string) bool {
+			_, given := option(ref.Options, name)
+			return given
+		})
+}
+
+// noViewOptions refuses the options that a view cannot honour.
+func noViewOptions(ref analyze.TableRef) error {
+	for _, name := range []string{"readChangeFeed", "startingVersion", "skipChangeCommits"} {
+		if given, ok := option(ref.Options, name); ok && !strings.EqualFold(given.Value, "false") {
+			return diag.Errorf(ref.At, "INVALID_OPTIONS", "The option %s is for a table, and %s is a view.", name, ref.Name.Quoted()).
+				WithHint("Give it where the view reads its table.")
+		}
+	}
+	return nil
+}
+
+// CheckViewRead refuses a reference to a view that asks for what only a table has.
+func CheckViewRead(ref analyze.TableRef) error { return cmp.Or(noTimeTravel(ref), noViewOptions(ref)) }
+
 func noTimeTravel(ref analyze.TableRef) error {
-	if ref.AsOfVersion == nil && ref.AsOfTime == nil {
+	if !TravelsInTime(ref) {
 		return nil
 	}
 	return diag.Errorf(ref.At, "UNSUPPORTED_FEATURE.TIME_TRAVEL", "Only a table has earlier versions, and %s is none.", ref.Name.Quoted())

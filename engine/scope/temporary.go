@@ -26,7 +26,7 @@ func (t *Temporary) Table(ctx context.Context, s *Scope, ref analyze.TableRef) (
 		return analyze.Table{}, nil
 	}
 	resolved, err := s.Expand(ctx, strings.ToLower(name.String()), view)
-	return analyze.Table{Plan: resolved, Name: name}, cmp.Or(err, noTimeTravel(ref))
+	return analyze.Table{Plan: resolved, Name: name}, cmp.Or(err, CheckViewRead(ref))
 }
 
 // Function implements Local.

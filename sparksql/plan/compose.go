@@ -37,3 +37,11 @@ func Visible(r Relation) Relation {
 	}
 	return &Project{Input: r, Items: Keep(columns...)}
 }
+
+// HasSubquery reports whether an expression holds a query.
+func HasSubquery(e Expr) bool {
+	return Contains(e, func(e Expr) bool {
+		_, ok := e.(*Subquery)
+		return ok
+	})
+}
