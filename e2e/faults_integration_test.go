@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -16,19 +15,6 @@ import (
 	"tarn/lakehouse/objstore"
 	"tarn/lakehouse/s3test"
 )
-
-func TestIntegrationEveryStorageFault(t *testing.T) { newLedger(t).failStorage(1) }
-
-func TestIntegrationEveryDatabaseFault(t *testing.T) { newLedger(t).failDatabase(1) }
-
-// KILLS sets the number of kills.
-func TestIntegrationKills(t *testing.T) {
-	kills, err := strconv.Atoi(os.Getenv("KILLS"))
-	if err != nil {
-		kills = 20
-	}
-	newLedger(t).kill(kills)
-}
 
 // interrupted calls a function as the first data file is about to be stored.
 type interrupted struct {

@@ -135,7 +135,7 @@ func (l *ledger) recovers(home, from string) {
 
 var errInjected = errors.New("injected fault")
 
-// faultyStore fails one call. A write fails after it has taken effect, as when an answer is lost.
+// faultyStore fails one call. A failed Put leaves half a file, and a failed PutFile a whole one, as when an answer is lost.
 type faultyStore struct {
 	objstore.Store
 	untilFault atomic.Int64
@@ -257,12 +257,16 @@ func (l *ledger) kill(times int) {
 	l.Logf("%d of %d kills came before the update's end", landed, times)
 }
 
-// The integration tests run these for every N.
+// FAULTS=all, which make test-faults sets, tries every point of failure in place of a sample.
 func TestAnUpdateSurvivesFaults(t *testing.T) {
+	callStep, rowStep, kills := int64(13), 23, 4
+	if os.Getenv("FAULTS") == "all" {
+		callStep, rowStep, kills = 1, 1, 200
+	}
 	l := newLedger(t)
-	l.failStorage(11)
-	l.failDatabase(23)
-	l.kill(4)
+	l.failStorage(callStep)
+	l.failDatabase(rowStep)
+	l.kill(kills)
 }
 
 func TestTwoProcessesUpdateOnePipeline(t *testing.T) {

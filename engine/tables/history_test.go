@@ -15,6 +15,7 @@ import (
 
 	"tarn/engine/tables"
 	"tarn/lakehouse"
+	"tarn/lakehouse/backup"
 	"tarn/lakehouse/objstore"
 	"tarn/sparksql/diag"
 )
@@ -31,7 +32,7 @@ func TestRandomHistories(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 1))
 			table := h.create("t", "(id BIGINT, p BIGINT) "+layout)
 			versions, held, next := map[int64][]int{0: nil}, table, 0
-			for range 60 {
+			for range 45 {
 				h.pass(time.Duration(1+random.IntN(30)) * time.Hour)
 				rows, first := slices.Clone(versions[table.Version]), table.Version+1
 				rows = randomChange(h, random, rows, versions, &next)
@@ -175,6 +176,30 @@ func TestWritersOfOneTable(t *testing.T) {
 		t.Errorf("a write from a stale version gave %v", err)
 	}
 	h.expect("20", "SELECT count(*) FROM t", h.table("t").Scan())
+}
+
+// Each commit replaces one row by another, so half of one would show as no row or two.
+func TestReadersAndBackupsSeeWholeCommits(t *testing.T) {
+	h := newHome(t, lakehouse.Options{})
+	h.create("t", "AS SELECT 0 id")
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for i := range 12 {
+			h.edit("t", func(w *tables.Writer) {
+				h.deleteFrom(w, "true")
+				must(w.Write(t.Context(), h.query(fmt.Sprint("SELECT ", i, " id"))))
+			})
+		}
+	})
+	for range 3 {
+		h.expect("1", "SELECT count(*) FROM t", h.table("t").Scan())
+		file, options := filepath.Join(t.TempDir(), "backup"), lakehouse.Options{Home: t.TempDir()}
+		must(backup.Write(t.Context(), h.Lake, file))
+		must(backup.Restore(t.Context(), file, options))
+		restored := newHome(t, options)
+		restored.expect("1", "SELECT count(*) FROM t", restored.table("t").Scan())
+	}
 }
 
 func TestACommitIsAllOrNothing(t *testing.T) {

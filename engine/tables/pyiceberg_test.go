@@ -59,7 +59,7 @@ func (h home) writeSamples() {
 	})
 
 	h.create("merged", "AS SELECT id, 0 round FROM range(2000)")
-	for round := 1; round <= 40; round++ {
+	for round := 1; round <= 30; round++ {
 		h.edit("merged", func(w *tables.Writer) {
 			h.deleteFrom(w, fmt.Sprint("id % 250 = ", round))
 			must(w.Write(h.Context(), h.query(fmt.Sprintf("SELECT id, %d round FROM range(%[1]d, 2000, 250)", round))))

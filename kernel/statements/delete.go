@@ -56,7 +56,8 @@ func (r Runner) delete(ctx context.Context, s *syntax.Delete) error {
 		if err := r.Scope.Check(authz.Read, w.Table.Name); err != nil {
 			return err
 		}
-		rows, condition := newTarget(w.Table, s.Table, s.Alias).relation, all([]syntax.Expr{s.Where})
+		from := newTarget(w.Table, s.Table, s.Alias)
+		rows, condition := from.relation, all([]syntax.Expr{from.qualified(s.Where)})
 		if s.Where != nil {
 			w.Parameters = map[string]string{"predicate": s.Where.Range().Text()}
 		}

@@ -22,8 +22,10 @@ type rowEdit struct {
 	tx     *tables.Tx
 	w      *tables.Writer
 	target target
-	// source holds the columns that * stands for.
-	source  []*syntax.Column
+	// source is a MERGE's source's columns, and marked is that source with sourceMarker and copies of columns.
+	source  types.Schema
+	marked  *syntax.WithColumns
+	evolves bool
 	clauses []*syntax.MergeClause
 	// items are what is held. written gives, for each clause, the item of each column that it writes.
 	items   []syntax.Expr
@@ -35,23 +37,23 @@ func (r Runner) update(ctx context.Context, s *syntax.Update) error {
 		if s.Where != nil {
 			w.Parameters = map[string]string{"predicate": s.Where.Range().Text()}
 		}
-		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias), clauses: []*syntax.MergeClause{{Set: s.Set}}}
-		return edit.apply(ctx, &syntax.Filter{Input: edit.target.relation, Condition: all([]syntax.Expr{s.Where})}, integer(0), false)
+		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias)}
+		edit.clauses = append(edit.clauses, edit.sided(&syntax.MergeClause{Set: s.Set}))
+		return edit.apply(ctx, &syntax.Filter{Input: edit.target.relation, Condition: all([]syntax.Expr{edit.target.qualified(s.Where)})}, integer(0), false)
 	})
 }
 
 func (r Runner) merge(ctx context.Context, s *syntax.Merge) error {
 	return r.change(ctx, s.Table, rowChange, "MERGE", func(tx *tables.Tx, w *tables.Writer) error {
 		w.Parameters = map[string]string{"predicate": s.On.Range().Text()}
-		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias), clauses: s.Clauses}
-		source, err := edit.resolveSource(ctx, s)
-		if err != nil {
+		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias)}
+		if err := edit.resolveSource(ctx, s); err != nil {
 			return err
 		}
 		has := func(match syntax.MergeMatch) bool {
 			return slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Match == match })
 		}
-		join := &syntax.Join{Span: s.Span, Left: edit.target.relation, Right: source, On: s.On}
+		join := &syntax.Join{Span: s.Span, Left: edit.target.relation, Right: edit.marked, On: edit.target.qualified(s.On)}
 		switch {
 		case has(syntax.NotMatched) && has(syntax.NotMatchedBySource):
 			join.Kind = syntax.FullJoin
@@ -66,31 +68,28 @@ func (r Runner) merge(ctx context.Context, s *syntax.Merge) error {
 			syntax.NotMatchedBySource: operator("not", inSource),
 		}
 		choice := &syntax.Case{}
-		for i, clause := range s.Clauses {
+		for i, clause := range edit.clauses {
 			choice.Whens = append(choice.Whens, syntax.When{Condition: all([]syntax.Expr{applies[clause.Match], clause.Condition}), Result: integer(i)})
 		}
 		return edit.apply(ctx, join, choice, has(syntax.Matched))
 	})
 }
 
-// resolveSource adds sourceMarker to the source, and takes in its new columns if the statement says so.
-func (e *rowEdit) resolveSource(ctx context.Context, s *syntax.Merge) (syntax.Relation, error) {
+// resolveSource reads the source's columns, and adds the new ones to the table if the statement says so.
+func (e *rowEdit) resolveSource(ctx context.Context, s *syntax.Merge) error {
 	rows, err := e.batch(ctx, &syntax.Project{Input: s.Source, Items: []syntax.Expr{&syntax.Star{}}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	items := []*syntax.Named{named(sourceMarker, always)}
-	if slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Star }) {
-		// The copies have names that the target's columns cannot shadow.
-		for _, field := range plan.Schema(rows) {
-			items = append(items, named(sourceMarker+field.Name, column(field.Name)))
-			e.source = append(e.source, column(field.Name))
-		}
-		if s.SchemaEvolution {
-			err = e.w.Evolve(plan.Schema(rows))
-		}
+	e.source, e.evolves = plan.Schema(rows), s.SchemaEvolution
+	e.marked = &syntax.WithColumns{Input: s.Source, Items: []*syntax.Named{named(sourceMarker, always)}}
+	for _, clause := range s.Clauses {
+		e.clauses = append(e.clauses, e.sided(clause))
 	}
-	return &syntax.WithColumns{Input: s.Source, Items: items}, err
+	if s.SchemaEvolution && slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Star }) {
+		return e.w.Evolve(e.source)
+	}
+	return nil
 }
 
 func (e *rowEdit) apply(ctx context.Context, rows syntax.Relation, choice syntax.Expr, mayRepeat bool) error {
@@ -148,11 +147,10 @@ func (e *rowEdit) values(clause *syntax.MergeClause) (map[string]syntax.Expr, er
 	for _, field := range e.w.Definition().Columns {
 		name := strings.ToLower(field.Name)
 		fill := e.target.Fills[name]
-		inSource := slices.ContainsFunc(e.source, func(c *syntax.Column) bool { return strings.EqualFold(c.Name[0], name) })
 		switch {
-		case clause.Star && inSource && (fill.Identity == nil || !fill.Identity.Always):
-			values[name] = column(sourceMarker + field.Name)
-		case clause.Star && !isComputed(e.target.Table, name) && e.w.Definition().Columns.Equal(e.target.Columns):
+		case clause.Star && e.source.Index(name) >= 0 && (fill.Identity == nil || !fill.Identity.Always):
+			values[name] = column(e.fromSource(name))
+		case clause.Star && !isComputed(e.target.Table, name) && !e.evolves:
 			return nil, diag.Errorf(clause.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "* needs the column %s, which the source lacks.",
 				syntax.QuoteIdentifier(field.Name))
 		case clause.Match != syntax.NotMatched && fill.Generated == "" && e.target.Columns.Index(name) >= 0:

@@ -162,7 +162,8 @@ func (r Runner) container(ctx context.Context, kind lakehouse.ObjectKind, name l
 	if err != nil {
 		return nil, err
 	}
-	return nil, diag.Errorf(diag.Range{}, condition, "The %s %s cannot be found.", kind, tables.Quote(name)).Suggest(last, near)
+	return nil, diag.Errorf(diag.Range{}, condition, "The %s %s cannot be found.", kind, tables.Quote(name)).
+		WithHint("CREATE %s makes it.", strings.ToUpper(string(kind))).Suggest(last, near)
 }
 
 // CheckUse fails when the catalog or schema that a USE statement leads to does not exist.

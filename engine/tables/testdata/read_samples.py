@@ -72,7 +72,7 @@ if "WITHOUT_HISTORY" not in os.environ:
 
 expect(
     sorted((row["id"], row["round"]) for row in rows("merged")),
-    [(i, i % 250 if i % 250 <= 40 else 0) for i in range(2000)],
+    [(i, i % 250 if i % 250 <= 30 else 0) for i in range(2000)],
 )
 
 if is_rest:

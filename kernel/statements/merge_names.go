@@ -1,0 +1,78 @@
+package statements
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/engine/scope"
+	"tarn/sparksql/syntax"
+)
+
+// shorten turns [catalog.]schema.table.column into table.column, since the target is known by one name.
+func (t target) shorten(name syntax.Name) syntax.Name {
+	full := scope.Parts(t.Name)
+	for n := len(full); n > 1 && strings.EqualFold(t.alias, t.Name.Table); n-- {
+		if len(name) > n && slices.EqualFunc(name[:n], full[len(full)-n:], strings.EqualFold) {
+			return name[n-1:]
+		}
+	}
+	return name
+}
+
+// rename rewrites the column names of an expression, which may be nil. Subqueries have names of their own, and so
+// may a lambda.
+func (t target) rename(e syntax.Expr, replace func(syntax.Name) syntax.Name) syntax.Expr {
+	if e == nil {
+		return nil
+	}
+	return syntax.Rewrite(e, func(node syntax.Node) syntax.Node {
+		switch node := node.(type) {
+		case syntax.Relation:
+			return node
+		case *syntax.Lambda:
+			if slices.ContainsFunc(node.Params, func(param string) bool { return t.Columns.Index(param) >= 0 }) {
+				return node
+			}
+		case *syntax.Column:
+			return &syntax.Column{Span: node.Span, Name: replace(node.Name), PlanID: node.PlanID}
+		}
+		return nil
+	})
+}
+
+// qualified lets an expression name the target in full.
+func (t target) qualified(e syntax.Expr) syntax.Expr { return t.rename(e, t.shorten) }
+
+// sided returns a clause in which a bare name that both sides have means the only side that the clause's rows have.
+func (e *rowEdit) sided(clause *syntax.MergeClause) *syntax.MergeClause {
+	pick := func(name syntax.Name) syntax.Name {
+		name = e.target.shorten(name)
+		i := e.source.Index(name[0])
+		isColumn := i >= 0 && (len(name) == 1 || e.source[i].Type.Fields.Index(name[1]) >= 0)
+		switch {
+		case !isColumn || e.target.Columns.Index(name[0]) < 0 || clause.Match == syntax.Matched:
+			return name
+		case clause.Match == syntax.NotMatched:
+			return append(syntax.Name{e.fromSource(name[0])}, name[1:]...)
+		default:
+			return append(syntax.Name{e.target.alias}, name...)
+		}
+	}
+	sided := *clause
+	sided.Condition, sided.Set = e.target.rename(clause.Condition, pick), nil
+	for _, assignment := range clause.Set {
+		sided.Set = append(sided.Set, &syntax.Assignment{
+			Span: assignment.Span, Column: e.target.shorten(assignment.Column), Value: e.target.rename(assignment.Value, pick),
+		})
+	}
+	return &sided
+}
+
+// fromSource names a copy of a source's column, which no column of the target can shadow.
+func (e *rowEdit) fromSource(name string) string {
+	copyName := sourceMarker + "_" + strings.ToLower(name)
+	if !slices.ContainsFunc(e.marked.Items, func(item *syntax.Named) bool { return item.Names[0] == copyName }) {
+		e.marked.Items = append(e.marked.Items, named(copyName, column(name)))
+	}
+	return copyName
+}
