@@ -59,7 +59,8 @@ func (d *decoder) special(kind string, fields map[string]any, span syntax.Span) 
 // embedded gives the arguments for parsing SQL from a Python string. Where the call spells the text out, places
 // point into it; otherwise they all point at the call.
 func embedded(text string, call diag.Range, options syntax.Options) (diag.Range, syntax.Options) {
-	written := call.Text()
+	// Python 3.10 gives only the first line of a call, past which the string may go on.
+	written := diag.Range{Source: call.Source, Start: call.Start, End: call.End + len(text) + 1}.Text()
 	for _, quote := range []string{`"`, `'`} {
 		if i := strings.Index(written, quote+text+quote); i >= 0 {
 			return diag.Range{Source: call.Source, Start: call.Start + i + 1, End: call.Start + i + 1 + len(text)}, options

@@ -50,9 +50,23 @@ class DataFrameNaFunctions:
         kept = {columns[name.lower()]: column for name, column in changed.items() if name.lower() in columns}
         return self.df.withColumns(kept) if kept else self.df
 
+    def _repeats(self, subset: Any, families: Any = DataType) -> bool:
+        """Whether a column to work on shares its name with another, as after a join on a condition."""
+        names = [name.lower() for name in self.df.columns]
+        fields = [] if subset is not None else self.df.schema.fields
+        return any(isinstance(field.dataType, families) and names.count(field.name.lower()) > 1 for field in fields)
+
+    def _by_position(self, method: str, *args: Any) -> DataFrame:
+        names = self.df.columns
+        numbered = self.df.toDF(*(f"_{i}" for i in range(len(names))))
+        changed: DataFrame = getattr(numbered.na, method)(*args)
+        return changed.toDF(*names)
+
     def drop(self, how: str = "any", thresh: int | None = None, subset: Any = None) -> DataFrame:
         if how not in ("any", "all"):
             raise PySparkValueError("`how` must be 'any' or 'all'.", "VALUE_NOT_ANY_OR_ALL")
+        if self._repeats(subset):
+            return self._by_position("drop", how, thresh)
         fields = self._fields(subset)
         columns = [self.df._column(f.name) for f in fields] if subset is None else [self.df[n] for n in _listed(subset)]
         present = [_without_nan(c, f.dataType).isNotNull() for c, f in zip(columns, fields, strict=True)]
@@ -66,6 +80,8 @@ class DataFrameNaFunctions:
             fills = list(zip(self._fields(list(value)), value.values(), strict=True))
         else:
             family = _family(value)
+            if self._repeats(subset, family):
+                return self._by_position("fill", value)
             fills = [(field, value) for field in self._fields(subset) if isinstance(field.dataType, family)]
         changed = {}
         for field, fill in fills:
@@ -80,6 +96,8 @@ class DataFrameNaFunctions:
         families = {_family(each) for pair in pairs.items() for each in pair if each is not None}
         if len(families) > 1:
             raise PySparkValueError("The values to replace and their replacements mix types.", "MIXED_TYPE_REPLACEMENT")
+        if self._repeats(subset, tuple(families)):
+            return self._by_position("replace", pairs)
         changed = {}
         for field in self._fields(subset):
             if isinstance(field.dataType, tuple(families)):

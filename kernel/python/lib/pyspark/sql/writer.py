@@ -18,6 +18,11 @@ _UNUSED_OPTIONS = ("overwriteschema", "compression", "header", "optimizewrite", 
 _ROWS = "SELECT * FROM _written_rows"
 
 
+def _refuse_dynamic_overwrite() -> None:
+    if SparkSession.active().conf.get("spark.sql.sources.partitionOverwriteMode", "").lower() == "dynamic":
+        unsupported("overwriting with partitionOverwriteMode=dynamic", "Use the option replaceWhere.")
+
+
 class _Target:
     def __init__(self, frame: DataFrame, name: str = "") -> None:
         self._frame = frame
@@ -91,6 +96,8 @@ class DataFrameWriter(_Target):
         if partitionBy is not None:
             self.partitionBy(partitionBy)
         exists = SparkSession.active().catalog.tableExists(name)
+        if exists and self._mode == "overwrite":
+            _refuse_dynamic_overwrite()
         if exists and self._mode == "append":
             self._append()
         elif exists and self._mode == "overwrite" and (condition := self._options.get("replacewhere")):
@@ -104,6 +111,8 @@ class DataFrameWriter(_Target):
         if "replacewhere" in self._options:
             unsupported("replaceWhere with insertInto", "Use saveAsTable.")
         replace = self._mode == "overwrite" if overwrite is None else overwrite
+        if replace:
+            _refuse_dynamic_overwrite()
         self._run(f"INSERT {'OVERWRITE' if replace else 'INTO'} {self._table} {_ROWS}")
 
     save = csv = json = parquet = orc = text = xml = jdbc = staticmethod(
