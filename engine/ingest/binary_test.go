@@ -15,7 +15,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/klauspost/compress/zstd"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
@@ -28,11 +31,11 @@ func parquetOf(t *testing.T, rows string, fields ...arrow.Field) []byte {
 	for i := range fields {
 		fields[i].Nullable = true
 	}
-	schema := arrow.NewSchema(fields, nil)
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
+	layout := arrow.NewSchema(fields, nil)
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, layout, strings.NewReader(rows))
 	check(t, err)
 	var out bytes.Buffer
-	check(t, pqarrow.WriteTable(array.NewTableFromRecords(schema, []arrow.RecordBatch{batch}), &out, 100, nil, pqarrow.DefaultWriterProps()))
+	check(t, pqarrow.WriteTable(array.NewTableFromRecords(layout, []arrow.RecordBatch{batch}), &out, 100, nil, pqarrow.DefaultWriterProps()))
 	return out.Bytes()
 }
 
@@ -74,6 +77,23 @@ warning: in/2.parquet:1: the schema has no place for `+"`z`"+`. Such values (1) 
 	w.write("cut.parquet", first[:len(first)/2])
 	w.expectError("cut.parquet", "Cannot read cut.parquet: it is not a complete Parquet file")
 	w.expectError("in/1.parquet", "it is a Parquet file, not text", "format=csv")
+}
+
+func TestParquetWithSparksLegacyTimestamps(t *testing.T) {
+	w := newWorld(t)
+	root, err := schema.NewGroupNode("row", parquet.Repetitions.Required, schema.FieldList{schema.NewInt96Node("until", parquet.Repetitions.Required, -1)}, -1)
+	check(t, err)
+	var out bytes.Buffer
+	writer := file.NewParquetWriter(&out, root)
+	column, err := writer.AppendRowGroup().NextColumn()
+	check(t, err)
+	const lastDayOf9999 = 5373484
+	_, err = column.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{0, 0, lastDayOf9999})}, nil, nil)
+	check(t, err)
+	check(t, writer.Close())
+	w.write("a.parquet", out.Bytes())
+	w.expect("a.parquet", "until:timestamp,_rescued_data:string\n|9999-12-31 00:00:00|NULL|\n")
+	w.expectError("a.parquet", "has INT96 timestamps outside the years 1678 to 2261", "schemaHints=until STRING")
 }
 
 func (w *world) expectError(path, want string, options ...string) {

@@ -66,6 +66,9 @@ func (r *Reader) open(ctx context.Context, request Request, progress Progress) (
 	source := &Source{Schema: rd.schema, State: rd.encodeState(), read: rd}
 	if passOver {
 		source.Batches = []Batch{{Files: files, passedOver: true}}
+		if len(files) > 0 {
+			source.Notices = []Notice{{Message: fmt.Sprintf("The files already at %s (%d) are not read, as includeExistingFiles asks.", request.Path, len(files))}}
+		}
 		return source, nil
 	}
 	rd.bind(files, notes)

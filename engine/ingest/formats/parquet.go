@@ -42,7 +42,7 @@ func examineParquet(_ context.Context, in Input, o *options.Options, _ delimited
 	if err != nil {
 		return err
 	}
-	survey.standard = true
+	survey.standard = !hasNanoseconds(reader.ParquetReader())
 	for _, field := range schema.Fields() {
 		declared, err := sparkType(field.Type, &survey.standard)
 		if err != nil && (o.Schema == nil || o.Schema.Index(field.Name) >= 0) {
@@ -66,8 +66,6 @@ var sparkScalars = map[arrow.Type]types.Type{
 func sparkType(t arrow.DataType, standard *bool) (types.Type, error) {
 	switch t := t.(type) {
 	case *arrow.TimestampType:
-		// Executors differ in how they cut nanoseconds down to Spark's microseconds.
-		*standard = *standard && t.Unit != arrow.Nanosecond
 		if t.TimeZone == "" {
 			return types.TimestampNTZ, nil
 		}
@@ -127,6 +125,9 @@ func isSafeCast(from, to types.Type) bool {
 func readParquet(ctx context.Context, in Input, _ *options.Options, _ *Survey, yield Yield) error {
 	reader, err := openParquet(in)
 	if err != nil {
+		return err
+	}
+	if err := checkLegacyTimestamps(reader.ParquetReader()); err != nil {
 		return err
 	}
 	batches, err := reader.GetRecordReader(ctx, nil, nil)
