@@ -123,6 +123,10 @@ func (s *Source) Sample(ctx context.Context, rows int) (*Loaded, error) {
 	return s.read.sample(ctx, s.Batches, rows)
 }
 
+// Blame looks for a corrupt file among the batches, after a scan of them failed without saying why.
+// It gives nil when it finds none.
+func (s *Source) Blame(ctx context.Context, batches []Batch) error { return s.read.blame(ctx, batches) }
+
 // Empty is a leaf with the source's schema and no rows.
 func (s *Source) Empty() *exec.FileScan { return &exec.FileScan{Schema: s.Schema} }
 

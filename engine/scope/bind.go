@@ -26,6 +26,7 @@ type binding struct {
 }
 
 func (b *binding) Query(ctx context.Context, query exec.Query) (exec.Rows, error) {
+	explain := explainer(ctx, query.Plan)
 	release, err := Bind(ctx, b.tables, &query)
 	if err != nil {
 		return nil, err
@@ -33,24 +34,46 @@ func (b *binding) Query(ctx context.Context, query exec.Query) (exec.Rows, error
 	rows, err := b.executor.Query(ctx, query)
 	if err != nil {
 		release()
-		return nil, err
+		return nil, explain(err)
 	}
-	return &boundRows{Rows: rows, release: release}, nil
+	return &boundRows{Rows: rows, release: release, explain: explain}, nil
 }
 
 func (b *binding) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
+	explain := explainer(ctx, query.Plan)
 	release, err := Bind(ctx, b.tables, &query)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return b.executor.Write(ctx, query, to)
+	files, err := b.executor.Write(ctx, query, to)
+	return files, explain(err)
+}
+
+// explainer names the corrupt file, if there is one, behind a failure that an executor could not explain.
+func explainer(ctx context.Context, unbound plan.Relation) func(error) error {
+	return func(err error) error {
+		if err == nil || diag.Condition(err) != "" || ctx.Err() != nil {
+			return err
+		}
+		for _, scan := range plan.Scans(unbound) {
+			if read, ok := scan.Source.(*FileRead); ok {
+				if cause := read.Blame(ctx, read.Batches); cause != nil {
+					return cause
+				}
+			}
+		}
+		return err
+	}
 }
 
 type boundRows struct {
 	exec.Rows
 	release func()
+	explain func(error) error
 }
+
+func (r *boundRows) Err() error { return r.explain(r.Rows.Err()) }
 
 func (r *boundRows) Close() error {
 	defer r.release()

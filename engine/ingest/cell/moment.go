@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"tarn/sparksql/calendar"
 )
 
 // moment is a date, or a date and time, taken apart. When the order is in doubt it is held day first.
@@ -203,11 +205,13 @@ func (c Convention) Moment(text []byte, zone *time.Location) (time.Time, bool) {
 	case m.shape.Has(EitherOrder|Dotted) && c.Order == MonthFirst:
 		m.month, m.day = m.day, m.month
 	}
-	if m.shape.Has(Zoned) {
-		zone = time.UTC
-		if m.offset != 0 {
-			zone = time.FixedZone("", m.offset)
-		}
+	wall := time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second, m.micros*1000, time.UTC)
+	switch {
+	case m.offset != 0:
+		zone = time.FixedZone("", m.offset)
+	case m.shape.Has(Zoned) || zone == time.UTC:
+		return wall, true
 	}
-	return time.Date(m.year, time.Month(m.month), m.day, m.hour, m.minute, m.second, m.micros*1000, zone), true
+	// Go and Java differ on the hours that a change of the clocks skips or repeats.
+	return time.UnixMicro(calendar.Instant(wall.UnixMicro(), zone)).In(zone), true
 }

@@ -160,7 +160,11 @@ func countLines(text []byte) int64 {
 }
 
 func (r *JSONReader) moveTo(from, to int) {
-	r.line += countLines(r.parser.data[from:to])
+	passed := r.parser.data[from:to]
+	lines := countLines(passed)
+	r.line += lines
+	// To other readers, records with only a CR between them share a line.
+	r.Traits.Crowded = r.Traits.Crowded || lines > 0 && bytes.IndexByte(passed, '\n') < 0
 	r.parser.at = to
 }
 
