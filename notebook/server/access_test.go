@@ -263,6 +263,35 @@ func TestGrantsGuardEveryWayToData(t *testing.T) {
 	ada.expect(http.StatusForbidden, "POST /query", api.Query{SQL: "SELECT * FROM hr.pay.t"})
 }
 
+func TestAGrantElsewhereRevealsNothing(t *testing.T) {
+	s := newSite(t)
+	ada := s.member("ada")
+	s.admin.must("POST /grants", api.Grant{Principal: "user:ada", Kind: "schema", Object: "hr.own", Write: true})
+	s.admin.must("PUT /files/content?path=/Volumes/hr/pay/hidden_files/a.csv", "hidden_column\n1\n")
+	s.admin.update(s.admin.notebook("CREATE MATERIALIZED VIEW hr.pay.hidden_table AS SELECT 'hidden_value' AS hidden_column"), "COMPLETED")
+	s.admin.must("POST /query", api.Query{SQL: "CREATE SCHEMA hr.own; CREATE VIEW hr.own.v AS SELECT * FROM hr.pay.hidden_table"})
+	for _, sql := range []string{
+		"SHOW TABLES IN hr.pay", "SHOW VOLUMES IN hr.pay", "SHOW COLUMNS IN $t", "SHOW CREATE TABLE $t", "SHOW TBLPROPERTIES $t", "DESCRIBE DETAIL $t",
+		"EXPLAIN SELECT * FROM $t", "SELECT * FROM hr.own.v", "SELECT * FROM hr.own.hidden_tabl", "SELECT * FROM hr.information_schema.columns",
+		"CREATE TABLE hr.own.a LIKE $t; DESCRIBE hr.own.a", "CREATE TABLE hr.own.b AS SELECT * FROM $t; SELECT * FROM hr.own.b",
+		"ALTER TABLE $t RENAME TO hr.own.c; SELECT * FROM hr.own.c", "CREATE FUNCTION hr.own.f() RETURNS TABLE RETURN SELECT * FROM $t; SELECT * FROM hr.own.f()",
+		"SELECT * FROM read_files('/Volumes/hr/own/v/../../pay/hidden_files', format => 'csv')", "SELECT * FROM csv.`/Volumes/hr/{own,pay}/hidden_files`",
+		"SELECT * FROM parquet.`" + filepath.Join(s.home, "warehouse") + "`",
+	} {
+		_, answer := ada.send("POST /query", api.Query{SQL: strings.ReplaceAll(sql, "$t", "hr.pay.hidden_table")})
+		contains(t, sql+answer, "!hidden_value", "!hidden_column", `!"hidden_table"`, `!"hidden_files"`, "!Did you mean `hidden")
+	}
+	b := ada.notebook("CREATE MATERIALIZED VIEW hr.pay.hidden_table AS SELECT 1 AS mine", "CREATE MATERIALIZED VIEW hr.own.m AS SELECT * FROM hr.pay.hidden_table")
+	ada.must("POST"+b.at+"/dry-run", nil, "may not write", "!storedRows", "!hidden_column")
+	partial := ask[api.Run](ada, "POST"+b.at+"/runs", `{"refresh":["hr.own.m"]}`)
+	contains(t, ada.finished(b, partial), `"state":"FAILED"`, "!hidden_column")
+	socket := ada.open(b)
+	socket.run(1, "!hidden_value")
+	for _, text := range []string{"SELECT * FROM hr.pay.", "SELECT * FROM hr.pay.hidden_table WHERE "} {
+		socket.must("complete", api.Draft{Cell: b.Cells[0].ID, Text: text, Offset: len(text)}, "!hidden")
+	}
+}
+
 func TestNobodyReachesFilesOutsideTheVolumes(t *testing.T) {
 	s := newSite(t)
 	outside := filepath.Join(s.home, "outside.txt")

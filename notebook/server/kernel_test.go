@@ -200,6 +200,22 @@ func TestAScheduleRunsWhatWasPublishedAsItsPublisher(t *testing.T) {
 	contains(t, s.admin.finished(b, s.fire(b, time.Hour)), "ada may no longer run this notebook")
 }
 
+func TestPythonCellsArePreviewedAndScheduled(t *testing.T) {
+	s := newSite(t)
+	b := s.admin.notebook(
+		"#\nimport dlt\nLIMIT = 3",
+		"#\n@dlt.table\ndef numbers():\n    print('declaring')\n    return spark.range(LIMIT)",
+		"CREATE MATERIALIZED VIEW total AS SELECT sum(id) AS n FROM numbers",
+		"#\nprint('total', spark.table('total').first().n, 'of', LIMIT)",
+	)
+	socket := s.admin.open(b)
+	socket.run(1, `"totalRows":3`, "declaring")
+	socket.run(2, `"rows":[[3]]`)
+	socket.must("check", api.Draft{Cell: b.Cells[2].ID, Text: b.Cells[2].Text}, "[]")
+	s.admin.must("POST"+b.at+"/schedules", api.ScheduleSpec{Trigger: api.TriggerCron, Cron: "@hourly"})
+	contains(t, s.admin.finished(b, s.fire(b, time.Hour)), `"cause":"JOB_TASK"},"state":"COMPLETED"`, "total 3 of 3")
+}
+
 func TestATimeOutStopsARun(t *testing.T) {
 	s := newSite(t)
 	b := s.admin.notebook("CREATE MATERIALIZED VIEW m AS " + endless)
