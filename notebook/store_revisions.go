@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"tarn/notebook/refusal"
 	"tarn/notebook/workspace"
 )
 
@@ -38,6 +39,22 @@ func (s *Store) SaveRevision(notebook, author, label string) (revision Revision,
 	}
 	err = s.db.Write(func(tx workspace.Querier) error {
 		revision, err = s.saveRevision(tx, notebook, author, label)
+		return err
+	})
+	return revision, err
+}
+
+// Publish saves a revision that is kept for ever. Given a time, it refuses a notebook that was last changed at another.
+func (s *Store) Publish(notebook, author string, reviewed time.Time) (revision Revision, err error) {
+	err = s.db.Write(func(tx workspace.Querier) error {
+		header, err := workspace.One(tx, "notebook", headerFields, selectHeaders+"WHERE id = ?", notebook)
+		if err != nil {
+			return err
+		}
+		if !reviewed.IsZero() && !reviewed.Equal(header.Updated) {
+			return refusal.Conflict.Because("The notebook has changed since you read it. Read it again before you publish it.")
+		}
+		revision, err = s.saveRevision(tx, notebook, author, "Published")
 		return err
 	})
 	return revision, err

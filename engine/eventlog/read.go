@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"tarn/lakehouse/sqlitedb"
 )
 
 // Updates lists a pipeline's latest updates, newest first.
@@ -25,6 +27,12 @@ func (l *Log) Update(ctx context.Context, id string) (*Update, error) {
 // Latest gives the last update of each pipeline, in the order of their names.
 func (l *Log) Latest(ctx context.Context) ([]Update, error) {
 	return l.updates(ctx, "rowid IN (SELECT max(rowid) FROM updates GROUP BY environment, pipeline) ORDER BY pipeline")
+}
+
+// PipelinesOfOthers names the pipelines that anyone but this user has updated, in any environment.
+func (l *Log) PipelinesOfOthers(ctx context.Context, user string) ([]string, error) {
+	return sqlitedb.Select(ctx, l.DB, func(name *string) []any { return []any{name} },
+		"SELECT DISTINCT pipeline FROM updates WHERE user_name <> ?", user)
 }
 
 func (l *Log) updates(ctx context.Context, where string, args ...any) ([]Update, error) {

@@ -181,6 +181,13 @@ type ScheduleSpec struct {
 	TimeoutMinutes int `json:"timeoutMinutes,omitempty"`
 }
 
+// Publication saves a schedule.
+type Publication struct {
+	ScheduleSpec
+	// Reviewed is the notebook's "updated" as the caller last read it. If it has changed since, nothing is published.
+	Reviewed time.Time `json:"reviewed,omitzero"`
+}
+
 // Schedule runs a published revision as the person who published it.
 type Schedule struct {
 	ScheduleSpec

@@ -95,7 +95,7 @@ type NotebookState struct {
 	Peer   string       `json:"peer"`
 	Peers  []Peer       `json:"peers"`
 	Kernel KernelStatus `json:"kernel"`
-	// Graph is from the latest dry run or update; Run is the latest run, which may still be going.
+	// Run is the latest run, which may still be going, and Graph is its graph.
 	Graph *report.Graph `json:"graph,omitempty"`
 	Run   *Run          `json:"run,omitempty"`
 }

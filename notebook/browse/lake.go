@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"tarn/engine"
@@ -61,13 +63,10 @@ func (l *Lake) LatestUpdates(ctx context.Context) ([]eventlog.Update, error) {
 	return l.log.Latest(ctx)
 }
 
-// LastUser tells whether a pipeline has ever run, and as whom it last did.
-func (l *Lake) LastUser(ctx context.Context, pipeline string) (user string, ran bool, err error) {
-	updates, err := l.log.Updates(ctx, pipeline, 1)
-	if len(updates) == 0 {
-		return "", false, err
-	}
-	return updates[0].User, true, nil
+// RunByOthers reports whether anyone but this user has ever run a pipeline of this name, in any case.
+func (l *Lake) RunByOthers(ctx context.Context, pipeline, user string) (bool, error) {
+	names, err := l.log.PipelinesOfOthers(ctx, user)
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, pipeline) }), err
 }
 
 // FailAbandoned marks a pipeline's updates as failed if the process that ran them has gone.

@@ -2,7 +2,9 @@ package room
 
 import (
 	"errors"
+	"slices"
 
+	"tarn/engine/report"
 	"tarn/notebook"
 	"tarn/notebook/api"
 	"tarn/notebook/refusal"
@@ -33,7 +35,7 @@ func (s sender) hello(hello api.Hello) error {
 }
 
 func (r *Room) snapshot(hello api.Hello) (api.NotebookState, error) {
-	state := api.NotebookState{Graph: r.graph, Run: r.run}
+	state := api.NotebookState{Run: r.run}
 	var faults [4]error
 	state.Notebook.Header, faults[0] = r.Notebooks.Header(r.id)
 	state.Notebook.Content, faults[1] = r.Notebooks.Content(r.id)
@@ -51,18 +53,34 @@ func (r *Room) snapshot(hello api.Hello) (api.NotebookState, error) {
 			state.Missed = append(state.Missed, api.Edits{Cell: cell, Version: version, Updates: edits})
 		}
 	}
-	if state.Run != nil {
-		return state, nil
+	if state.Run == nil {
+		job, err := r.Runs.Latest(r.id)
+		if refusal.NotFound.Is(err) {
+			return state, nil
+		}
+		if err != nil {
+			return state, err
+		}
+		state.Run = &job.Run
 	}
-	job, err := r.Runs.Latest(r.id)
-	if refusal.NotFound.Is(err) {
-		return state, nil
+	state.Graph = afterRun(*state.Run)
+	return state, nil
+}
+
+// afterRun is a run's graph, which was resolved before it ran, without the staleness that the run then cured.
+func afterRun(run api.Run) *report.Graph {
+	if run.Graph == nil || run.Summary == nil {
+		return run.Graph
 	}
-	state.Run = &job.Run
-	if state.Graph == nil {
-		state.Graph = job.Graph
+	graph := *run.Graph
+	graph.Datasets = slices.Clone(graph.Datasets)
+	for i, dataset := range graph.Datasets {
+		completed := func(o report.Outcome) bool { return o.Name == dataset.Name && o.State == report.Completed }
+		if slices.ContainsFunc(run.Summary.Datasets, completed) {
+			graph.Datasets[i].Stale = ""
+		}
 	}
-	return state, err
+	return &graph
 }
 
 func (s sender) moveCursor(cursor api.Cursor) error {

@@ -4,7 +4,6 @@
 package room
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -149,7 +148,6 @@ type Room struct {
 	// queues are by user. Latest is by cell: of two people who run a cell, the later one's output is kept.
 	queues map[string]*queue
 	latest map[string]*execution
-	graph  *report.Graph
 	run    *api.Run
 }
 
@@ -208,12 +206,17 @@ func (r *Room) peersChanged() {
 	})
 }
 
-// ShowGraph announces the graph that a dry run found.
-func (r *Room) ShowGraph(graph report.Graph) {
+// ShowGraph sends the graph that a dry run found to its user's sockets alone. A page starts dry runs unasked, with its
+// user's grants, so what they find must not reach whoever wrote the cells.
+func (r *Room) ShowGraph(user string, graph report.Graph) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.graph = &graph
-	r.announce("graph", graph)
+	encoded := frame("graph", 0, graph)
+	for _, p := range r.peers {
+		if p.User == user {
+			p.send(encoded)
+		}
+	}
 }
 
 // ShowRun announces a run's new state or, if progress is given, the step that changed it.
@@ -229,6 +232,5 @@ func (r *Room) ShowRun(run api.Run, progress *report.Progress) {
 		r.announce("run", run)
 		return
 	}
-	r.graph = cmp.Or(progress.Graph, r.graph)
 	r.announce("progress", progress)
 }

@@ -268,7 +268,8 @@ func TestAGrantElsewhereRevealsNothing(t *testing.T) {
 	ada := s.member("ada")
 	s.admin.must("POST /grants", api.Grant{Principal: "user:ada", Kind: "schema", Object: "hr.own", Write: true})
 	s.admin.must("PUT /files/content?path=/Volumes/hr/pay/hidden_files/a.csv", "hidden_column\n1\n")
-	s.admin.update(s.admin.notebook("CREATE MATERIALIZED VIEW hr.pay.hidden_table AS SELECT 'hidden_value' AS hidden_column"), "COMPLETED")
+	hidden := s.admin.notebook("CREATE MATERIALIZED VIEW hr.pay.hidden_table AS SELECT 'hidden_value' AS hidden_column")
+	s.admin.update(hidden, "COMPLETED")
 	s.admin.must("POST /query", api.Query{SQL: "CREATE SCHEMA hr.own; CREATE VIEW hr.own.v AS SELECT * FROM hr.pay.hidden_table"})
 	for _, sql := range []string{
 		"SHOW TABLES IN hr.pay", "SHOW VOLUMES IN hr.pay", "SHOW COLUMNS IN $t", "SHOW CREATE TABLE $t", "SHOW TBLPROPERTIES $t", "DESCRIBE DETAIL $t",
@@ -285,8 +286,14 @@ func TestAGrantElsewhereRevealsNothing(t *testing.T) {
 	ada.must("POST"+b.at+"/dry-run", nil, "may not write", "!storedRows", "!hidden_column")
 	partial := ask[api.Run](ada, "POST"+b.at+"/runs", `{"refresh":["hr.own.m"]}`)
 	contains(t, ada.finished(b, partial), `"state":"FAILED"`, "!hidden_column")
-	socket := ada.open(b)
+	socket, reader := ada.open(b), ada.notebook("CREATE MATERIALIZED VIEW hr.own.r AS SELECT * FROM hr.pay.hidden_table")
 	socket.run(1, "!hidden_value")
+	watching := ada.open(reader)
+	s.admin.must("POST"+reader.at+"/dry-run", nil, "hidden_column")
+	watching.must("ping", nil)
+	contains(t, []any{watching.unread, ada.open(reader).state}, "!hidden_column")
+	s.admin.must("DELETE"+hidden.at, nil)
+	ada.expect(http.StatusConflict, "PATCH"+reader.at, `{"settings":{"pipeline":"TEST"}}`, "Someone else has run")
 	for _, text := range []string{"SELECT * FROM hr.pay.", "SELECT * FROM hr.pay.hidden_table WHERE "} {
 		socket.must("complete", api.Draft{Cell: b.Cells[0].ID, Text: text, Offset: len(text)}, "!hidden")
 	}

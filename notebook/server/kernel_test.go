@@ -176,8 +176,10 @@ func TestAScheduleRunsWhatWasPublishedAsItsPublisher(t *testing.T) {
 	b := s.admin.notebook("SELECT n, current_user() FROM m", "CREATE MATERIALIZED VIEW m AS SELECT ${n} AS n")
 	s.admin.share(b, "user:ada=edit")
 	spec := api.ScheduleSpec{Trigger: api.TriggerCron, Cron: "@hourly", Parameters: map[string]string{"n": "4"}}
-	schedule := ask[api.Schedule](s.admin, "POST"+b.at+"/schedules", spec)
+	reviewed := api.Publication{ScheduleSpec: spec, Reviewed: b.Updated}
+	schedule := ask[api.Schedule](s.admin, "POST"+b.at+"/schedules", reviewed)
 	ada.open(b).must("push", appending(b.Cells[1].ID, 0, len(b.Cells[1].Text), " broken ("))
+	s.admin.expect(http.StatusConflict, "PUT"+b.at+"/schedules/"+schedule.ID, reviewed, "changed since you read it")
 	s.restart()
 	run := ada.finished(b, s.fire(b, time.Hour))
 	contains(t, run, `"cause":"JOB_TASK"},"state":"COMPLETED"`, `"rows":[[4,"admin"]]`)

@@ -78,8 +78,8 @@ func (s *Server) claimPipeline(r *request, name string) error {
 	if _, err := s.notebooks.ForPipeline(name); !refusal.NotFound.Is(err) {
 		return cmp.Or(err, refusal.Conflict.Because("Another notebook's pipeline is named %s.", name))
 	}
-	user, ran, err := s.lake.LastUser(r.ctx, name)
-	if err == nil && ran && user != r.caller.Name && !r.caller.Admin {
+	taken, err := s.lake.RunByOthers(r.ctx, name, r.caller.Name)
+	if taken && !r.caller.Admin {
 		return refusal.Conflict.Because("Someone else has run a pipeline named %s. An administrator can give you the name.", name)
 	}
 	return err

@@ -46,7 +46,7 @@ func (s *Server) dryRun(r *request) (graph report.Graph, err error) {
 	defer cancel()
 	call := wire.Call{Method: wire.DryRun, Pipeline: compute.Pipeline(content, nil)}
 	if err = s.compute.Call(ctx, process.Key{User: r.caller.Name, Notebook: r.notebook}, call, nil, &graph); err == nil {
-		s.rooms.Room(r.notebook).ShowGraph(graph)
+		s.rooms.Room(r.notebook).ShowGraph(r.caller.Name, graph)
 	}
 	return graph, err
 }

@@ -22,8 +22,8 @@ func (s *Server) scheduleHandlers() map[string]handler {
 }
 
 // publish is the only way to change what a schedule runs, and it always makes the caller the one who it runs as.
-func (s *Server) publish(r *request, spec api.ScheduleSpec) (api.Schedule, error) {
-	id := r.Param("schedule")
+func (s *Server) publish(r *request, wanted api.Publication) (api.Schedule, error) {
+	id, spec := r.Param("schedule"), wanted.ScheduleSpec
 	if id != "" {
 		if _, err := s.schedules.Schedule(r.notebook, id); err != nil {
 			return api.Schedule{}, err
@@ -32,7 +32,7 @@ func (s *Server) publish(r *request, spec api.ScheduleSpec) (api.Schedule, error
 	if err := cmp.Or(schedule.Check(spec), s.checkRunnable(r, nil), s.checkWatched(r, spec)); err != nil {
 		return api.Schedule{}, err
 	}
-	revision, err := s.notebooks.SaveRevision(r.notebook, r.caller.Name, "Published")
+	revision, err := s.notebooks.Publish(r.notebook, r.caller.Name, wanted.Reviewed)
 	if err != nil {
 		return api.Schedule{}, err
 	}

@@ -557,6 +557,16 @@ export interface Progress {
   dataset?: Outcome;
 }
 
+export interface Publication {
+  trigger: Trigger;
+  cron?: string;
+  zone?: string;
+  path?: string;
+  parameters?: Record<string, string>;
+  timeoutMinutes?: number;
+  reviewed?: string;
+}
+
 export interface Pushed {
   accepted: boolean;
 }
@@ -679,15 +689,6 @@ export interface Schedule {
   publisher: string;
   paused: boolean;
   next?: string;
-}
-
-export interface ScheduleSpec {
-  trigger: Trigger;
-  cron?: string;
-  zone?: string;
-  path?: string;
-  parameters?: Record<string, string>;
-  timeoutMinutes?: number;
 }
 
 export interface Search {
@@ -952,8 +953,8 @@ export interface Routes {
   dropTrial: { params: { notebook: string }; in: None; out: None };
   listUpdates: { params: { notebook: string }; in: None; out: PastUpdate[] };
   listEvents: { params: { notebook: string; update: string }; in: None; out: Event[] };
-  createSchedule: { params: { notebook: string }; in: ScheduleSpec; out: Schedule };
-  putSchedule: { params: { notebook: string; schedule: string }; in: ScheduleSpec; out: Schedule };
+  createSchedule: { params: { notebook: string }; in: Publication; out: Schedule };
+  putSchedule: { params: { notebook: string; schedule: string }; in: Publication; out: Schedule };
   pauseSchedule: { params: { notebook: string; schedule: string }; in: Pause; out: Schedule };
   deleteSchedule: { params: { notebook: string; schedule: string }; in: None; out: None };
   runSchedule: { params: { notebook: string; schedule: string }; in: None; out: Run };

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { Listing, Schedule, ScheduleSpec, Trigger } from "../api/contract";
+import type { Listing, Publication, Schedule, ScheduleSpec, Trigger } from "../api/contract";
 import { change, useApi } from "../api/queries";
 import { openForm } from "../ui/Dialog";
 import { Field, Select, type FormValues } from "../ui/Form";
@@ -22,8 +22,9 @@ const presets = [
   ["*/15 * * * *", "Every 15 minutes"],
 ] as const;
 
-function specOf(form: FormValues): ScheduleSpec {
+function specOf(form: FormValues): Publication {
   return {
+    reviewed: form.text("reviewed") || undefined,
     trigger: form.text("trigger") as Trigger,
     cron: form.text("cron") || undefined,
     zone: form.text("zone") || undefined,
@@ -39,12 +40,7 @@ export function askForSchedule(notebooks: Listing[]): void {
     action: "Publish",
     size: "medium",
     submit: (form) => change("createSchedule", { notebook: form.text("notebook"), ...specOf(form) }),
-    children: (
-      <>
-        <Select label="Notebook" name="notebook" choices={notebooks.map(({ id, name }) => [id, name])} />
-        <ScheduleFields spec={{ trigger: "cron" }} />
-      </>
-    ),
+    children: <NewScheduleFields notebooks={notebooks} />,
   });
 }
 
@@ -54,11 +50,42 @@ export function askToRepublish(schedule: Schedule): void {
     action: "Publish",
     size: "medium",
     submit: (form) => change("putSchedule", { notebook: schedule.notebook, schedule: schedule.id, ...specOf(form) }),
-    children: <ScheduleFields spec={schedule} />,
+    children: <ScheduleFields notebook={schedule.notebook} spec={schedule} />,
   });
 }
 
-function ScheduleFields({ spec }: { spec: ScheduleSpec }) {
+function NewScheduleFields({ notebooks }: { notebooks: Listing[] }) {
+  const [notebook, setNotebook] = useState(notebooks[0]?.id ?? "");
+  return (
+    <>
+      <Select
+        label="Notebook"
+        name="notebook"
+        value={notebook}
+        choices={notebooks.map(({ id, name }) => [id, name])}
+        onChange={(event) => setNotebook(event.target.value)}
+      />
+      <ScheduleFields notebook={notebook} spec={{ trigger: "cron" }} />
+    </>
+  );
+}
+
+/** The code that will be published. The server refuses if the notebook is no longer what this shows. */
+function Reviewed({ notebook }: { notebook: string }) {
+  const { data } = useApi("getNotebook", { notebook });
+  const code = data?.cells.filter((cell) => cell.language !== "markdown").map((cell) => cell.text);
+  return (
+    <details>
+      <summary>The code that will run as you</summary>
+      <input type="hidden" name="reviewed" value={data?.updated ?? ""} />
+      <div className="field">
+        <textarea className="mono" aria-label="Published code" rows={12} readOnly value={code?.join("\n\n") ?? ""} />
+      </div>
+    </details>
+  );
+}
+
+function ScheduleFields({ notebook, spec }: { notebook: string; spec: ScheduleSpec }) {
   const [trigger, setTrigger] = useState(spec.trigger);
   return (
     <>
@@ -91,6 +118,7 @@ function ScheduleFields({ spec }: { spec: ScheduleSpec }) {
         />
       )}
       <Pairs initial={spec.parameters} />
+      <Reviewed notebook={notebook} />
       <Note>
         Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it
         is published again.
