@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { Listing, Publication, Schedule, ScheduleSpec, Trigger } from "../api/contract";
+import type { Listing, Publication, Schedule, Trigger } from "../api/contract";
 import { change, useApi } from "../api/queries";
 import { openForm } from "../ui/Dialog";
 import { Field, Select, type FormValues } from "../ui/Form";
@@ -85,7 +85,7 @@ function Reviewed({ notebook }: { notebook: string }) {
   );
 }
 
-function ScheduleFields({ notebook, spec }: { notebook: string; spec: ScheduleSpec }) {
+function ScheduleFields({ notebook, spec }: { notebook: string; spec: Publication }) {
   const [trigger, setTrigger] = useState(spec.trigger);
   return (
     <>
@@ -127,7 +127,7 @@ function ScheduleFields({ notebook, spec }: { notebook: string; spec: ScheduleSp
   );
 }
 
-function CronFields({ spec }: { spec: ScheduleSpec }) {
+function CronFields({ spec }: { spec: Publication }) {
   const [cron, setCron] = useState(spec.cron ?? "0 6 * * *");
   const [zone, setZone] = useState(spec.zone ?? viewerZone);
   const next = useApi("previewCron", { cron: useDebounced(cron, 250), zone }, { keep: true });
