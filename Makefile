@@ -12,7 +12,7 @@ PAGE_SOURCES := $(shell find frontend -type f -not -path 'frontend/node_modules/
 GO_TEST := go test -trimpath -ldflags='-s -w' -timeout 20m
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' --exclude-dir=.tools --exclude-dir=node_modules .)))
 
-.PHONY: build demo test test-integration test-spark test-faults test-race lint bench install dist clean requirements tools
+.PHONY: build demo test test-integration test-spark spark-tools test-faults test-race lint bench install dist clean requirements tools
 
 build: requirements $(PAGE)
 	go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o bin/tarn ./cmd/tarn
@@ -33,8 +33,7 @@ test-faults: requirements
 	FAULTS=all $(GO_TEST) -timeout 60m -count 1 -v -run '^TestAnUpdateSurvivesFaults$$' ./e2e
 
 # SCENARIOS='cdc/clauses' runs only those scripts of e2e/testdata.
-test-spark: requirements
-	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 openjdk=17
+test-spark: requirements spark-tools
 	$(GO_TEST) -timeout 60m -tags spark -run '^TestSpark$$' ./e2e
 
 lint: requirements tools $(MODULES)
@@ -63,6 +62,9 @@ requirements:
 
 tools:
 	scripts/install-tools '$(TARN_TOOLS)' minio-server pyiceberg pyarrow sqlalchemy ruff mypy golangci-lint docker-compose
+
+spark-tools:
+	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 pyarrow pandas openjdk=17
 
 $(MODULES): frontend/package-lock.json | requirements
 	cd frontend && npm ci --no-audit --no-fund

@@ -56,7 +56,7 @@ func (c *cluster) startWorker() {
 
 func (c *cluster) startServer() {
 	c.server = c.start("spark-submit", "--master", c.master, "--class", "org.apache.spark.sql.connect.service.SparkConnectServer",
-		"--driver-java-options", smallJVM, "--conf", "spark.executor.extraJavaOptions="+smallJVM,
+		"--executor-memory", "700m", "--driver-java-options", smallJVM, "--conf", "spark.executor.extraJavaOptions="+smallJVM,
 		"--conf", "spark.connect.grpc.binding.address=127.0.0.1", "--conf", "spark.connect.grpc.binding.port="+c.port,
 		"--conf", "spark.ui.port="+c.ui, "--conf", "spark.sql.shuffle.partitions=2", "spark-internal")
 	c.awaitPort(c.port)

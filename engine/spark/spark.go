@@ -3,6 +3,7 @@
 package spark
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"tarn/engine/exec"
 	"tarn/engine/spark/connect"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/sparkprint"
 )
@@ -32,8 +34,8 @@ type Cluster struct {
 
 // dialect is the settings that change what a query means. Each has a session of its own.
 type dialect struct {
-	legacy bool
-	zone   string
+	legacy       bool
+	zone, parser string
 }
 
 // Open makes an executor for sc://HOST:PORT, which the caller closes. It connects at the first query.
@@ -63,13 +65,14 @@ func (c *Cluster) Close(ctx context.Context) error {
 func (*Cluster) Check(query exec.Query) error { return sparkprint.Check(query.Plan, query.Settings) }
 
 func (c *Cluster) session(settings plan.Settings) *connect.Session {
-	key := dialect{legacy: settings.Legacy, zone: settings.Location().String()}
+	key := dialect{legacy: settings.Legacy, zone: settings.Location().String(), parser: cmp.Or(settings.Conf[datetime.ParserPolicy], "CORRECTED")}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sessions[key] == nil {
 		c.sessions[key] = c.client.Session(map[string]string{
 			"spark.sql.ansi.enabled":                     strconv.FormatBool(!key.legacy),
 			"spark.sql.session.timeZone":                 key.zone,
+			datetime.ParserPolicy:                        key.parser,
 			"spark.sql.parquet.outputTimestampType":      "TIMESTAMP_MICROS",
 			"spark.sql.parquet.fieldId.read.enabled":     "true",
 			"spark.sql.parquet.fieldId.write.enabled":    "true",
@@ -77,7 +80,6 @@ func (c *Cluster) session(settings plan.Settings) *connect.Session {
 			"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
 			// The rest are Spark's defaults, which a cluster's own settings must not change.
 			"spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-			"spark.sql.legacy.timeParserPolicy":           "CORRECTED",
 			"spark.sql.files.ignoreMissingFiles":          "false",
 			"spark.sql.files.ignoreCorruptFiles":          "false",
 			"spark.sql.parser.escapedStringLiterals":      "false",

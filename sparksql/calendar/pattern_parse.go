@@ -13,12 +13,24 @@ type parsed struct {
 	fields [128]int
 	seen   [128]bool
 	zone   *time.Location
+	// loose follows SimpleDateFormat, in which a year of two digits falls in the century from firstYear.
+	loose     bool
+	firstYear int
 }
 
 // Parse reads text that matches the whole pattern, ignoring case. Fields that it lacks are those of 1970-01-01.
 func (p *Pattern) Parse(text string) (Stamp, bool) {
-	state := parsed{rest: text}
-	if !state.section(p.tokens) || state.rest != "" {
+	return p.parse(parsed{rest: text})
+}
+
+// ParseLoosely reads text as Spark did before 3.0: a number has any count of digits, a name is short or long, `S`
+// counts milliseconds, and text after the last field is ignored. Now places a year of two digits.
+func (p *Pattern) ParseLoosely(text string, now time.Time) (Stamp, bool) {
+	return p.parse(parsed{rest: text, loose: true, firstYear: now.Year() - 80})
+}
+
+func (p *Pattern) parse(state parsed) (Stamp, bool) {
+	if !state.section(p.tokens) || state.rest != "" && !state.loose {
 		return Stamp{}, false
 	}
 	days, isDate := state.date()
@@ -94,15 +106,46 @@ func (s *parsed) read(t token, following []token) bool {
 	case 'V', 'z', 'O', 'X', 'x', 'Z':
 		return s.readZone(t)
 	}
-	if t.isNumber() {
+	switch {
+	case t.isNumber() && s.loose:
+		return s.readLooseNumber(t, following)
+	case t.isNumber():
 		return s.readNumber(t, following)
+	case t.letter == 'E':
+		return s.readName(t, 0, 6, func(day int) string { return time.Weekday(day).String() })
+	default:
+		return s.readName(t, 1, 12, func(month int) string { return time.Month(month).String() })
 	}
-	for month := time.January; month <= time.December; month++ {
-		if s.take(t.shorten(month.String())) {
-			return s.set('M', int(month))
+}
+
+func (s *parsed) readName(t token, first, last int, name func(int) string) bool {
+	for n := first; n <= last; n++ {
+		if s.loose && (s.take(name(n)) || s.take(name(n)[:3])) || s.take(t.shorten(name(n))) {
+			return s.set(t.letter, n)
 		}
 	}
 	return false
+}
+
+func (s *parsed) readLooseNumber(t token, following []token) bool {
+	s.rest = strings.TrimLeft(s.rest, " \t")
+	length := len(s.rest) - len(strings.TrimLeft(s.rest, "0123456789"))
+	if len(following) > 0 && following[0].isNumber() {
+		length = min(length, t.count)
+	}
+	if length == 0 || length > 9 {
+		return false
+	}
+	n := number(s.rest[:length])
+	s.rest = s.rest[length:]
+	switch {
+	case t.letter == 'S':
+		return n < 1000 && s.set('S', n*1000)
+	case t.letter == 'y' && t.count <= 2 && length == 2:
+		return s.set('y', s.firstYear+int(FloorMod(int64(n-s.firstYear), 100)))
+	default:
+		return s.set(t.letter, n)
+	}
 }
 
 func (t token) isNumber() bool {
@@ -197,7 +240,8 @@ func (s *parsed) date() (int32, bool) {
 		year = 1 - year
 	}
 	if !s.seen['D'] {
-		return MakeDate(year, s.get('M', 1), s.get('d', 1))
+		days, ok := MakeDate(year, s.get('M', 1), s.get('d', 1))
+		return days, ok && s.set('E', int(Civil(days).Weekday()))
 	}
 	days, ok := MakeDate(year, 1, 1)
 	days += int32(s.fields['D'] - 1)

@@ -159,8 +159,8 @@ func (p *parser) unitArguments(call *Call) {
 	if p.atString() {
 		p.fail(start, "INVALID_PARAMETER_VALUE.DATETIME_UNIT", "The unit of %s is written without quotes.", call.Name)
 	}
-	unit := p.expectAny("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DAYOFYEAR", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
-	call.Name, call.Args = Name{unitFunctions[strings.ToUpper(call.Name[0])]}, []Expr{p.text(start, unit)}
+	p.expectAny("YEAR", "QUARTER", "MONTH", "WEEK", "DAY", "DAYOFYEAR", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
+	call.Name, call.Args = Name{unitFunctions[strings.ToUpper(call.Name[0])]}, []Expr{p.text(start, p.tokens[start].text)}
 	p.expect(",")
 	call.Args = append(call.Args, commaList(p, p.expression)...)
 }

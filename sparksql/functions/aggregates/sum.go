@@ -14,6 +14,14 @@ const summable = "expr numeric|yearmonth|daytime"
 var sums = []fn.Entry{
 	{Name: "sum try_sum", Takes: summable, Resolve: resolveSum, Print: printSum},
 	{Name: "avg mean try_avg", Takes: summable, Resolve: resolveAverage, Print: printAverage},
+	{Name: "sum avg mean", Takes: "expr exact timestamp", Returns: "double", Resolve: inSeconds, Print: func(p *fn.Printing) string {
+		return p.Expand("@" + p.Name + "($1)")
+	}},
+}
+
+func inSeconds(c *fn.Call) error {
+	c.CastArg(0, types.Double)
+	return nil
 }
 
 func isTry(c *fn.Call) bool { return strings.HasPrefix(c.Name, "try_") }

@@ -15,7 +15,7 @@ var epochs = []fn.Entry{
 	{Name: "unix_millis", Takes: "timestamp timestamp", Returns: "bigint", Nulls: fn.Total, SQL: "epoch_us(date_trunc('millisecond', $1)) // 1000"},
 	{Name: "unix_micros", Takes: "timestamp timestamp", Returns: "bigint", Nulls: fn.Total, SQL: "epoch_us($1)"},
 	{Name: "timestamp_seconds", Takes: "seconds integral", Returns: "timestamp", Nulls: fn.Total, SQL: "make_timestamp(CAST($1 AS BIGINT) * 1000000)"},
-	{Name: "timestamp_seconds", Takes: "seconds numeric", Returns: "timestamp", Go: fromSeconds},
+	{Name: "timestamp_seconds", Takes: "seconds exact numeric", Returns: "timestamp", Go: fromSeconds},
 	{Name: "timestamp_millis", Takes: "milliseconds integral", Returns: "timestamp", Nulls: fn.Total, SQL: "make_timestamp(CAST($1 AS BIGINT) * 1000)"},
 	{Name: "timestamp_micros", Takes: "microseconds integral", Returns: "timestamp", Nulls: fn.Total, SQL: "make_timestamp(CAST($1 AS BIGINT))"},
 }

@@ -18,7 +18,7 @@ func texts() []fn.Entry {
 	const source = "expr string|date|" + anyTimestamp
 	format := fn.Entry{
 		Name: "date_format", Takes: "timestamp timestamp, pattern string", Returns: "string", Nulls: fn.Total,
-		Resolve: checkPattern(calendar.Compile), Print: printFormat, Go: formatTimestamp,
+		Resolve: checkPattern, Print: printFormat, Go: formatTimestamp,
 	}
 	toChar := format
 	toChar.Name, toChar.Takes = "to_char to_varchar", "timestamp "+anyTimestamp+"|date, pattern string"
@@ -43,16 +43,28 @@ func texts() []fn.Entry {
 }
 
 func parser(names, takes, returns string) fn.Entry {
-	return fn.Entry{Name: names, Takes: takes, Returns: returns, Resolve: checkPattern(calendar.CompileForParsing), Print: printParse, Go: parse}
+	return fn.Entry{Name: names, Takes: takes, Returns: returns, Resolve: checkPattern, Print: printParse, Go: parse}
 }
 
-func checkPattern(compile func(string) (*calendar.Pattern, error)) func(*fn.Call) error {
-	return func(c *fn.Call) (err error) {
-		if text, ok := c.Text(1); ok && (c.T.Kind == types.KindString || c.Arg(0).Kind == types.KindString) {
-			_, err = compile(text)
-		}
-		return err
+// ParserPolicy is the setting whose value LEGACY makes patterns read text as they did before Spark 3.0.
+const ParserPolicy = "spark.sql.legacy.timeParserPolicy"
+
+func parsesLoosely(c *fn.Call) bool {
+	return strings.EqualFold(c.Settings.Conf[ParserPolicy], "LEGACY")
+}
+
+func compile(c *fn.Call, text string) (*calendar.Pattern, error) {
+	if c.T.Kind == types.KindString || parsesLoosely(c) {
+		return calendar.Compile(text)
 	}
+	return calendar.CompileForParsing(text)
+}
+
+func checkPattern(c *fn.Call) (err error) {
+	if text, ok := c.Text(1); ok && (c.T.Kind == types.KindString || c.Arg(0).Kind == types.KindString) {
+		_, err = compile(c, text)
+	}
+	return err
 }
 
 // strftime returns DuckDB's spelling of a constant pattern, if it has one.
@@ -128,6 +140,9 @@ func printParse(p *fn.Printing) string {
 		}
 		return finish(p.SQL(0))
 	}
+	if parsesLoosely(p.Call) {
+		return p.Helper("loosely", parse, []types.Type{types.String, types.String}, p.T, p.All()...)
+	}
 	format, ok := strftime(p)
 	if !ok || !strings.Contains(format, "%Y") || strings.Contains(format, "%-") || !isUTC(p.Zone()) && p.T.Kind != types.KindDate {
 		return p.Expand("$go")
@@ -144,11 +159,14 @@ func parse(c *fn.Call, args []value.Value) (value.Value, error) {
 	if !isText {
 		return ofDatetime(c, args)
 	}
-	pattern, err := calendar.CompileForParsing(args[1].(string))
+	pattern, err := compile(c, args[1].(string))
 	if err != nil {
 		return nil, err
 	}
 	stamp, ok := pattern.Parse(text)
+	if parsesLoosely(c) {
+		stamp, ok = pattern.ParseLoosely(text, c.Settings.Now)
+	}
 	if !ok {
 		return orNull(c, "CANNOT_PARSE_TIMESTAMP", "The text '%.200s' is not a date or time in the pattern '%s'. Use `try_to_timestamp` to get NULL instead.", text, args[1])
 	}

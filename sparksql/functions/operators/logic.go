@@ -1,7 +1,12 @@
 package operators
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -26,13 +31,49 @@ func around(before, after string) func(*fn.Call, []string) string {
 func connective(name, keyword string, decisive bool) fn.Entry {
 	return fn.Entry{
 		Name: name, Internal: true, Takes: "left any, right any", Returns: "boolean", Nulls: fn.Handles,
-		SQL: "$1 " + keyword + " $2", Label: fn.Infix(keyword), Resolve: resolveConnective,
+		Label: fn.Infix(keyword), Resolve: resolveConnective,
+		Print: func(p *fn.Printing) string { return printConnective(p, keyword, decisive) },
 		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) {
 			if args[0] == decisive || args[1] == !decisive {
 				return args[0], nil
 			}
 			return args[1], nil
 		},
+	}
+}
+
+// printConnective keeps DuckDB from evaluating an operand that may fail where the first has settled the result.
+func printConnective(p *fn.Printing, keyword string, decisive bool) string {
+	left, right := p.SQL(0), p.SQL(1)
+	// A subquery cannot stand within a lambda, and DuckDB runs it for every row in any case.
+	if strings.Contains(right, "SELECT ") || !plan.Contains(p.Args[1], func(e plan.Expr) bool { return mayFail(p.Settings, e) }) {
+		return left + " " + keyword + " " + right
+	}
+	guarded := func(names []string) string {
+		return fmt.Sprintf("CASE WHEN %s = %t THEN %[2]t ELSE %[1]s %[3]s %[4]s END", names[0], decisive, keyword, right)
+	}
+	return p.Out.Let([]string{left}, guarded)
+}
+
+// failing are the functions that people guard with a test of their arguments. Python's, whose names hold #, count too.
+var failing = strings.Fields(`subscript element_at elt to_date to_timestamp to_timestamp_ntz unix_timestamp to_unix_timestamp
+make_date make_timestamp to_number parse_json parse_url raise_error assert_true`)
+
+func mayFail(settings plan.Settings, e plan.Expr) bool {
+	switch e := e.(type) {
+	case *plan.Cast:
+		_, constant, _ := fn.Fold(settings, e)
+		from := e.Arg.Type()
+		narrows := from.IsNumeric() && e.T.IsNumeric() && !e.Implicit
+		return !constant && e.Mode == plan.CastANSI && (narrows || from.Kind == types.KindString || from.Kind == types.KindVariant)
+	case *plan.Call:
+		if slices.Contains([]string{"/", "%", "div", "mod", "pmod"}, e.Name) {
+			divisor, constant, _ := fn.Fold(settings, e.Args[1])
+			return !e.Legacy && (!constant || divisor != nil && value.Float(divisor) == 0)
+		}
+		return slices.Contains(failing, e.Name) || strings.Contains(e.Name, "#")
+	default:
+		return false
 	}
 }
 
