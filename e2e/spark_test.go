@@ -30,6 +30,13 @@ func TestSpark(t *testing.T) {
 	if !chosen {
 		scenarios = sparkScenarios
 	}
+	t.Run("cancelling stops the job", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		u := c.beginUpdate(ctx, t, 1e13, nil)
+		cancel()
+		u.expect(report.Canceled, "")
+		c.awaitTasks(false)
+	})
 	t.Run("scenarios", func(t *testing.T) {
 		params := scripts("")
 		for name := range strings.FieldsSeq(scenarios) {
@@ -40,13 +47,6 @@ func TestSpark(t *testing.T) {
 			return nil
 		}
 		testscript.Run(t, params)
-	})
-	t.Run("cancelling stops the job", func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		u := c.beginUpdate(ctx, t, 1e13, nil)
-		cancel()
-		u.expect(report.Canceled, "")
-		c.awaitTasks(false)
 	})
 	if len(c.workers) > 0 {
 		t.Run("a killed worker loses nothing", func(t *testing.T) {
@@ -70,8 +70,8 @@ func TestSpark(t *testing.T) {
 
 // busyRows keep the cluster at work for some seconds.
 const (
-	busyRows  = 10_000_000
-	busyTotal = "[10000000]"
+	busyRows  = 3_000_000
+	busyTotal = "[3000000]"
 )
 
 type remoteUpdate struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"tarn/engine/exec"
 	"tarn/engine/spark/connect"
@@ -70,6 +71,9 @@ func selectList(used []int, column func(i int) string) string {
 // filePath is the path of a row's file, which Spark gives as a URI.
 const filePath = `regexp_replace(url_decode(replace(_metadata.file_path, '+', '%2B')), '^file:/+', '/')`
 
+// lastTable keeps the names of tables apart. Spark makes each a view of the session, which parallel flows share.
+var lastTable atomic.Int64
+
 // read registers files as a table of the given items, and of `path`. It returns the table's name.
 func (l *leaves) read(format, schema string, options map[string]string, paths []string, items ...connect.Item) string {
 	// Neither patterns nor folders named key=value mean anything in these paths.
@@ -81,7 +85,7 @@ func (l *leaves) read(format, schema string, options map[string]string, paths []
 	for i, path := range paths {
 		locations[i] = "file://" + path
 	}
-	name := "files" + strconv.Itoa(len(l.tables))
+	name := "files" + strconv.FormatInt(lastTable.Add(1), 10)
 	l.tables[name] = connect.Read(format, schema, all, locations).Project(append(items, connect.Item{SQL: filePath, Name: "path"})...)
 	return name
 }

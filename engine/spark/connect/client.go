@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
@@ -26,8 +27,8 @@ import (
 const (
 	service     = "/spark.connect.SparkConnectService/"
 	defaultPort = "15002"
-	// farewell bounds a call that only tidies up.
-	farewell = 5 * time.Second
+	// moment bounds a reconnection, and a call that only tidies up.
+	moment = 5 * time.Second
 	// pingEvery finds a cluster that vanished without closing the connection. gRPC servers refuse more frequent pings.
 	pingEvery = 5 * time.Minute
 )
@@ -84,6 +85,17 @@ func Dial(address Address) (*Client, error) {
 	return &Client{address: address, connection: connection}, nil
 }
 
+// reconnect gives a lost cluster a moment to answer. Left alone, gRPC repeats its last failure until its own pause ends.
+func (c *Client) reconnect(ctx context.Context) {
+	if c.connection.GetState() != connectivity.TransientFailure {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, moment)
+	defer cancel()
+	c.connection.ResetConnectBackoff()
+	c.connection.WaitForStateChange(ctx, connectivity.TransientFailure)
+}
+
 // Close drops the connection.
 func (c *Client) Close() error { return c.connection.Close() }
 
@@ -116,7 +128,7 @@ func (s *Session) call(ctx context.Context, method string, request message) erro
 
 // tell makes a call whose failure changes nothing: the server drops what a lost client leaves.
 func (s *Session) tell(ctx context.Context, method string, request message) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), moment)
 	defer cancel()
 	_ = s.call(ctx, method, request)
 }
@@ -133,6 +145,7 @@ type Execution struct {
 
 // Execute starts a plan. The settings are sent each time, since a server that was restarted has forgotten them.
 func (s *Session) Execute(ctx context.Context, plan Plan) (*Execution, error) {
+	s.client.reconnect(ctx)
 	if err := s.call(ctx, "Config", s.request().with(3, message{}.with(1, message{}.pairs(1, s.settings)))); err != nil {
 		return nil, err
 	}
