@@ -15,7 +15,15 @@ export const queryClient: QueryClient = new QueryClient({
 });
 
 /** Routes that run a query or whose answers never change. They are not fetched again on their own. */
-const costly = new Set<unknown>(["getResult", "getRevision", "query", "getViolations", "getKeyHistory", "backtest"]);
+const costly = new Set<unknown>([
+  "getResult",
+  "getRevision",
+  "query",
+  "getViolations",
+  "getKeyHistory",
+  "backtest",
+  "compareTrial",
+]);
 
 interface ReadOptions {
   enabled?: boolean;
@@ -31,6 +39,8 @@ export function useApi<N extends RouteName>(name: N, args: Arguments<N>, options
     queryFn: ({ signal }) => call(name, args, signal),
     enabled: options.enabled,
     refetchInterval: options.every,
+    // An old answer of a costly route would stand for seconds as if it were new.
+    ...(costly.has(name) && { gcTime: 0 }),
     refetchOnWindowFocus: !costly.has(name),
     placeholderData: options.keep ? keepPreviousData : undefined,
   });

@@ -32,8 +32,8 @@ export function CellDatasets({ id }: { id: string }) {
 function DatasetChip({ dataset }: { dataset: Dataset }) {
   const { session } = useNotebook();
   const { outcome, updating } = useView((view) => ({
-    outcome: view.outcomes.get(dataset.name),
-    updating: !!view.run && !isOver(view.run.state),
+    outcome: view.run?.trial ? undefined : view.outcomes.get(dataset.name),
+    updating: !!view.run && !view.run.trial && !isOver(view.run.state),
   }));
   const show = () => {
     session.set({ selection: [dataset.name] });

@@ -137,7 +137,7 @@ function CellOutput({ id }: { id: string }) {
   const { session, actions } = useNotebook();
   const { output, saved } = useView((view) => ({ output: view.outputs[id], saved: view.cells[id]?.chart }));
   const updated = useView(({ run }) =>
-    run?.summary?.datasets.some(({ rowsWritten }) => rowsWritten > 0) ? run.ended : undefined,
+    !run?.trial && run?.summary?.datasets.some(({ rowsWritten }) => rowsWritten > 0) ? run.ended : undefined,
   );
   const canEdit = useAllowed("edit");
   const text = session.text(id);

@@ -94,7 +94,7 @@ export function withRun(view: NotebookView, run: Run): Partial<NotebookView> {
 
 export function withProgress(view: NotebookView, { dataset, graph }: Progress): Partial<NotebookView> {
   return {
-    graph: graph ?? view.graph,
+    graph: view.run?.trial ? (view.graph ?? graph) : (graph ?? view.graph),
     outcomes: dataset ? new Map(view.outcomes).set(dataset.name, dataset) : view.outcomes,
   };
 }

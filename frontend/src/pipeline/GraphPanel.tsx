@@ -1,5 +1,6 @@
 import { RefreshCcwDot, RefreshCw, Workflow, X } from "lucide-react";
 import { useMemo, useState } from "react";
+import { useAccount } from "../api/account";
 import type { ColumnRef, Dataset } from "../api/contract";
 import { useAllowed, useNotebook, useView } from "../notebook/context";
 import { hasPython } from "../notebook/state";
@@ -13,12 +14,14 @@ import { GraphView } from "./GraphView";
 import { isStored } from "./KindIcon";
 import { lineageOf } from "./lineage";
 import { RunLine } from "./RunLine";
+import { showTrial } from "./Trial";
 
 export default function GraphPanel() {
   const { session, actions } = useNotebook();
   const { graph, graphError, run, outcomes, selection } = useView(
     ({ graph, graphError, run, outcomes, selection }) => ({ graph, graphError, run, outcomes, selection }),
   );
+  const user = useAccount().name;
   const canRun = useAllowed("run");
   const waits = useView((view) => hasPython(view) && (!view.graph || view.unchecked.length > 0));
   const [column, setColumn] = useState<ColumnRef>();
@@ -43,6 +46,21 @@ export default function GraphPanel() {
     <>
       {run && <RunLine run={run} outcomes={outcomes} />}
       <div className="graph-notes">
+        {run?.trial && (
+          <Note
+            tone="busy"
+            action={
+              run.user === user &&
+              isOver(run.state) && (
+                <Button small onClick={() => showTrial(session.id)}>
+                  Compare
+                </Button>
+              )
+            }
+          >
+            These are the counts of a trial by {run.user}. Production is unchanged.
+          </Note>
+        )}
         {waits && canRun && (
           <Note
             action={

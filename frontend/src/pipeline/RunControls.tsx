@@ -1,4 +1,13 @@
-import { ChevronDown, ListChecks, Play, RefreshCcwDot, Repeat, Square } from "lucide-react";
+import {
+  ChevronDown,
+  GitBranch,
+  GitCompareArrows,
+  ListChecks,
+  Play,
+  RefreshCcwDot,
+  Repeat,
+  Square,
+} from "lucide-react";
 import { useNotebook, useView } from "../notebook/context";
 import { mod } from "../notebook/keys";
 import { Button } from "../ui/Button";
@@ -6,6 +15,7 @@ import { Menu } from "../ui/Menu";
 import { usePreferences } from "../ui/preferences";
 import { isOver } from "../ui/Status";
 import { askForFullRefresh, checkPipeline, startUpdate, stopUpdate } from "./commands";
+import { showTrial } from "./Trial";
 
 export function RunControls() {
   const { session } = useNotebook();
@@ -52,6 +62,18 @@ export function RunControls() {
               icon: RefreshCcwDot,
               disabled: updating,
               action: () => askForFullRefresh(session),
+            },
+            "-",
+            {
+              label: "Trial run on a private copy",
+              icon: GitBranch,
+              disabled: updating,
+              action: () => startUpdate(session, { trial: true }),
+            },
+            {
+              label: "Compare your trial with production",
+              icon: GitCompareArrows,
+              action: () => showTrial(session.id),
             },
           ]}
         />

@@ -78,9 +78,20 @@ function orderRows(rows: Map<string, number>, pairs: [string, string][]) {
   const keys = new Map([...rows.keys()].map((id, index) => [id, `n${index}`]));
   const graph = new dagre.graphlib.Graph().setGraph({});
   for (const key of ["root", ...keys.values()]) graph.setNode(key, { width: 10, height: 10 });
-  // Edges of exactly these lengths hold every node in its row.
-  for (const [id, row] of rows) {
-    if (!pairs.some(([, to]) => to === id)) graph.setEdge("root", keys.get(id)!, { minlen: row + 1 });
+  // Edges of exactly these lengths hold every node in its row. Each connected part hangs from the root by one edge
+  // alone, since dagre would bend real edges to keep clear of more.
+  const held = new Set<string>();
+  const hold = (id: string) => {
+    if (held.has(id)) return;
+    held.add(id);
+    pairs
+      .filter((pair) => pair.includes(id))
+      .flat()
+      .forEach(hold);
+  };
+  for (const [id, row] of [...rows].sort(([, a], [, b]) => a - b)) {
+    if (!held.has(id)) graph.setEdge("root", keys.get(id)!, { minlen: row + 1 });
+    hold(id);
   }
   for (const [from, to] of pairs)
     graph.setEdge(keys.get(from)!, keys.get(to)!, { minlen: rows.get(to)! - rows.get(from)! });

@@ -171,7 +171,8 @@ function Runs({ notebook }: { notebook: string }) {
                 title: "State",
                 cell: (run) => (
                   <>
-                    <StateBadge state={run.state} /> <small>{run.message?.slice(0, 140)}</small>
+                    <StateBadge state={run.state} /> {run.trial && <Badge>Trial</Badge>}{" "}
+                    <small>{run.message?.slice(0, 140)}</small>
                   </>
                 ),
               },

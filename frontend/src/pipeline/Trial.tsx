@@ -1,0 +1,80 @@
+// A trial is an update on the person's own fork of the pipeline's tables. This sets the fork beside production.
+import { GitCompareArrows } from "lucide-react";
+import type { Difference } from "../api/contract";
+import { call } from "../api/client";
+import { useApi } from "../api/queries";
+import { Button } from "../ui/Button";
+import { confirm, Dialog, openDialog } from "../ui/Dialog";
+import { count } from "../ui/format";
+import { List } from "../ui/Page";
+import { Badge, Empty, Loaded } from "../ui/Status";
+
+export function showTrial(notebook: string): void {
+  openDialog((close) => (
+    <Dialog title="Your trial beside production" close={close} size="wide">
+      <Comparison notebook={notebook} close={close} />
+    </Dialog>
+  ));
+}
+
+function ruleChanges({ rules, productionRules }: Difference): string[] {
+  const names = [...new Set([...productionRules, ...rules].map(({ rule }) => rule))];
+  return names.map((name) => {
+    const sides = [productionRules, rules].map((totals) => {
+      const total = totals.find(({ rule }) => rule === name);
+      return total ? `${count(total.failed)} of ${count(total.failed + total.passed)}` : "none";
+    });
+    return `${name}: ${sides.join(" → ")}`;
+  });
+}
+
+function Comparison({ notebook, close }: { notebook: string; close: () => void }) {
+  const differences = useApi("compareTrial", { notebook });
+  const drop = () =>
+    confirm(
+      "Drop your trial?",
+      "Its private tables are deleted. The next trial starts from production as it is then.",
+      "Drop",
+      () => call("dropTrial", { notebook }).then(close),
+    );
+  const draw = (rows: Difference[]) => {
+    if (rows.length === 0) {
+      return (
+        <Empty icon={GitCompareArrows} title="You have no trial of this notebook">
+          A trial runs the pipeline on your private copy of its tables, and changes nothing in production.
+        </Empty>
+      );
+    }
+    return (
+      <>
+        <List
+          label="Differences from production"
+          rows={rows}
+          columns={[
+            {
+              title: "Table",
+              cell: (row) => (
+                <>
+                  <code>{row.table}</code> {row.new && <Badge tone="good">New</Badge>}
+                </>
+              ),
+            },
+            { title: "Production rows", kind: "number", cell: ({ productionRows }) => count(productionRows) },
+            { title: "Trial rows", kind: "number", cell: ({ rows }) => count(rows) },
+            { title: "Added", kind: "number", cell: ({ added }) => count(added) },
+            { title: "Removed", kind: "number", cell: ({ removed }) => count(removed) },
+            { title: "Columns", cell: ({ columns }) => <pre>{columns.join("\n")}</pre> },
+            { title: "Failures, production → trial", cell: (row) => <pre>{ruleChanges(row).join("\n")}</pre> },
+          ]}
+        />
+        <div className="row">
+          <p className="grow muted">
+            Cells and previews go on reading production. To make the change there, run the pipeline.
+          </p>
+          <Button onClick={drop}>Drop the trial</Button>
+        </div>
+      </>
+    );
+  };
+  return <Loaded query={differences}>{draw}</Loaded>;
+}
