@@ -83,7 +83,7 @@ func TestSeries(t *testing.T) {
 		}
 		rules := []report.RuleResult{{Rule: report.Rule{Name: "r", Condition: condition}, Passed: 100, Failed: failed}}
 		result := eventlog.Result{Dataset: "c.s.t", Flow: "c.s.t", QueryHash: hash, FullRefresh: full, RowsWritten: 100, Rules: rules}
-		if err := db.Write(t.Context(), func(tx *sql.Tx) error { return recorder.Record(tx, result, eventlog.Event{}) }); err != nil {
+		if err := db.Write(t.Context(), func(tx *sql.Tx) error { return recorder.Record(tx, eventlog.Event{}, result) }); err != nil {
 			t.Fatal(err)
 		}
 	}
