@@ -68,11 +68,11 @@ func (l *Lake) Collect(ctx context.Context, uuid string, collection Collection) 
 	}
 	c := &collector{Lake: l, Collection: collection, uuid: uuid, folder: l.folderAt(uuid, folders[0].folder, folders[0].inHome)}
 	garbage, err := c.findGarbage(ctx)
-	if errors.Is(err, filelock.ErrBusy) {
-		return nil, nil
-	}
 	if err == nil && !collection.DryRun {
 		err = c.sweep(ctx, garbage)
+	}
+	if errors.Is(err, filelock.ErrBusy) && !collection.Wait {
+		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("collect %s: %w", c.folder, err)
@@ -89,23 +89,22 @@ type collector struct {
 	needed  map[string]bool
 }
 
-// exclude keeps readers and writers out, so that every file in the folder is either committed or abandoned.
-func (c *collector) exclude(ctx context.Context) (*filelock.Lock, error) {
-	path := c.lockPath("lease", c.uuid)
+func (c *collector) lock(ctx context.Context, path string, mode filelock.Mode) (*filelock.Lock, error) {
 	if !c.Wait {
-		return filelock.Try(path, filelock.Exclusive)
+		return filelock.Try(path, mode)
 	}
 	patience, cancel := context.WithTimeout(ctx, leasePatience)
 	defer cancel()
-	lock, err := filelock.Wait(patience, path, filelock.Exclusive)
+	lock, err := filelock.Wait(patience, path, mode)
 	if err != nil && ctx.Err() == nil && patience.Err() != nil {
-		return nil, errors.New("the table is being read or written; try again when that has finished")
+		return nil, errors.New("the table is being read, written or backed up; try again when that has finished")
 	}
 	return lock, err
 }
 
 func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
-	alone, err := c.exclude(ctx)
+	// With readers and writers kept out, every file in the folder is either committed or abandoned.
+	alone, err := c.lock(ctx, c.lockPath("lease", c.uuid), filelock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +134,10 @@ func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
 	}
 	return garbage, c.db.Write(ctx, func(tx *sql.Tx) error {
 		w := writer{ctx: ctx, tx: tx}
+		// A fork made meanwhile has copied versions whose files were not marked.
+		if w.number(`SELECT count(*) FROM lake_tables WHERE uuid = ?`, c.uuid) > int64(len(rows)) {
+			return filelock.ErrBusy
+		}
 		for env, version := range oldest {
 			w.exec(`DELETE FROM lake_versions WHERE (uuid, env) = (?, ?) AND version < ?`, c.uuid, env, version)
 		}
@@ -244,7 +247,7 @@ func (c *collector) markSnapshot(ctx context.Context, t *Table, snapshot *Snapsh
 
 func (c *collector) sweep(ctx context.Context, garbage []string) error {
 	// A backup copies files after it has copied lake.db, so none may go in between.
-	deleting, err := filelock.Wait(ctx, c.lockPath("backup", ""), filelock.Shared)
+	deleting, err := c.lock(ctx, c.lockPath("backup", ""), filelock.Shared)
 	if err != nil {
 		return err
 	}

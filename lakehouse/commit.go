@@ -150,6 +150,8 @@ func (l *Lake) swap(ctx context.Context, tx *sql.Tx, commit Commit, drafts []*dr
 			w.claimName(l.env, name)
 		case !w.isLatest(d.Base, l.env):
 			w.fail(fmt.Errorf("the table %s %w", name, ErrConflict))
+		case d.Restore != nil && !w.isKept(d.Restore):
+			w.fail(fmt.Errorf("%w: version %d of %s has just expired", ErrNoVersion, d.Restore.Version, name))
 		case d.Base.Env != l.env:
 			w.forkVersions(d.Base.UUID, l.env)
 		}
@@ -178,6 +180,10 @@ func (l *Lake) swap(ctx context.Context, tx *sql.Tx, commit Commit, drafts []*dr
 func (w *writer) isLatest(t *Table, env string) bool {
 	return w.number(`SELECT coalesce((SELECT (uuid, version, env) = (?6, ?7, ?8) FROM lake_tables t `+seenFrom+`), 0)`,
 		t.Name.Catalog, t.Name.Schema, t.Name.Table, t.Name.Part, env, t.UUID, t.Version, t.Env) == 1
+}
+
+func (w *writer) isKept(t *Table) bool {
+	return w.number(`SELECT count(*) FROM lake_versions WHERE (uuid, env, version) = (?, ?, ?)`, t.UUID, t.Env, t.Version) == 1
 }
 
 // publish moves the pointer that other engines read, unless one of them has moved it first.

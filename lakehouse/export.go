@@ -14,7 +14,7 @@ import (
 )
 
 // Export copies lake.db to a path and then passes visit every file that the copy may need, each with its place
-// below a warehouse. Commits go on meanwhile; only the collector waits.
+// below a warehouse. Commits go on meanwhile; only the collector is held off.
 func (l *Lake) Export(ctx context.Context, database string, visit func(place string, file objstore.Object) error) error {
 	quiet, err := filelock.Wait(ctx, l.lockPath("backup", ""), filelock.Exclusive)
 	if err != nil {

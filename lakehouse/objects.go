@@ -53,18 +53,29 @@ GROUP BY catalog, schema, name ORDER BY catalog, schema, name`
 
 // Objects lists the objects of a kind whose names match the parts of within that are not empty.
 func (l *Lake) Objects(ctx context.Context, kind ObjectKind, within Name) ([]Object, error) {
-	within = within.Folded()
+	return l.objects(ctx, selectObjects, kind, within.Folded())
+}
+
+// selectObject is the cheap form for one name. Analysing a query asks it about every function that is called.
+const selectObject = `SELECT kind, catalog, schema, name, owner, comment, definition, properties, 0 FROM lake_objects
+WHERE (kind, catalog, schema, name) = (?2, ?3, ?4, ?5) AND env IN ('', ?1) ORDER BY env DESC LIMIT 1`
+
+func (l *Lake) objects(ctx context.Context, query string, kind ObjectKind, within Name) ([]Object, error) {
 	return sqlitedb.Select(ctx, l.db, func(o *Object) []any {
 		return []any{
 			&o.Kind, &o.Name.Catalog, &o.Name.Schema, &o.Name.Table, &o.Owner, &o.Comment, &o.Definition,
 			jsonColumn{&o.Properties}, new(int),
 		}
-	}, selectObjects, l.env, kind, within.Catalog, within.Schema, within.Table)
+	}, query, l.env, kind, within.Catalog, within.Schema, within.Table)
 }
 
 // Object finds one object, or fails with ErrNotFound.
 func (l *Lake) Object(ctx context.Context, kind ObjectKind, name Name) (Object, error) {
-	found, err := l.Objects(ctx, kind, name)
+	query := selectObject
+	if kind == Catalog || kind == Schema {
+		query = selectObjects
+	}
+	found, err := l.objects(ctx, query, kind, name.Folded())
 	if err != nil {
 		return Object{}, err
 	}
@@ -101,14 +112,18 @@ func (l *Lake) PutObject(ctx context.Context, object Object) error {
 	})
 }
 
-// DropObject removes an object if it exists. A catalog or schema goes with everything in it.
+// DropObject removes an object if it exists. A catalog or schema goes with everything in it. An environment can
+// drop only its own views.
 func (l *Lake) DropObject(ctx context.Context, kind ObjectKind, name Name) error {
 	name = name.Folded()
 	return l.db.Write(ctx, func(tx *sql.Tx) error {
 		w := writer{ctx: ctx, tx: tx}
 		if kind != Catalog && kind != Schema {
-			w.exec(`DELETE FROM lake_objects WHERE (kind, catalog, schema, name, env) = (?, ?, ?, ?, ?)`,
+			dropped := w.exec(`DELETE FROM lake_objects WHERE (kind, catalog, schema, name, env) = (?, ?, ?, ?, ?)`,
 				kind, name.Catalog, name.Schema, name.Table, l.envOf(kind))
+			if dropped == 0 && l.envOf(kind) != "" {
+				w.fail(l.notOwnTable(name))
+			}
 			return w.err
 		}
 		for _, statement := range []string{

@@ -217,7 +217,7 @@ func (w *writer) releaseHolds() {
 
 func (l *Lake) notOwnTable(name Name) error {
 	if l.env != "" {
-		return fmt.Errorf("table %s: %w in the environment %s, which cannot drop or rename production's tables", name, ErrNotFound, l.env)
+		return fmt.Errorf("%s: %w in the environment %s, which cannot drop or rename what is production's", name, ErrNotFound, l.env)
 	}
 	return fmt.Errorf("table %s: %w", name, ErrNotFound)
 }

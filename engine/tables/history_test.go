@@ -152,6 +152,19 @@ func TestTheCollectorWaitsForReaders(t *testing.T) {
 	}
 }
 
+func TestAVersionThatExpiresIsNotRestored(t *testing.T) {
+	h := newHome(t, lakehouse.Options{})
+	old := h.create("t", "AS SELECT 1 id")
+	tx := h.Begin(lakehouse.Author{})
+	defer tx.Close()
+	tx.Edit(h.edit("t", (*tables.Writer).Truncate)).Restore(old)
+	h.expect("1", "SELECT * FROM t", old.Scan())
+	must(h.Lake.Collect(t.Context(), old.UUID, lakehouse.Collection{Retain: new(time.Duration(0))}))
+	if err := tx.Commit(t.Context(), nil); diag.Condition(err) != "VERSION_NOT_FOUND" {
+		t.Errorf("the restore gave %v", err)
+	}
+}
+
 func TestWritersOfOneTable(t *testing.T) {
 	h := newHome(t, lakehouse.Options{})
 	base := h.create("t", "(id INT)")

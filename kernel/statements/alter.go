@@ -162,6 +162,9 @@ func (r Runner) alterView(ctx context.Context, s *syntax.Alter) error {
 	case s.Query != nil:
 		return r.storeView(ctx, view.Name, scope.NewView(s.Query, s.QueryText, syntax.TableSpec{}, r.Scope.Context), view.Comment, ownProperties(view.Properties))
 	case s.RenameTo != nil:
+		if env := r.Scope.Lake.Env(); env != "" {
+			return diag.Unsupported(s.At, "renaming a view in the environment %s", env)
+		}
 		from := view.Name
 		if view.Name, err = r.freeName(ctx, from, *s.RenameTo); err != nil {
 			return err
