@@ -28,6 +28,11 @@ func (r *Runner) change(a *active, alter func(*schedule.Job)) schedule.Job {
 func (r *Runner) publish(job schedule.Job) {
 	if err := r.Runs.Save(job); err != nil {
 		r.Log.Error("storing a run failed", "run", job.ID, "error", err)
+		if !job.Ended.IsZero() {
+			r.mutex.Lock()
+			r.unsaved = append(r.unsaved, job)
+			r.mutex.Unlock()
+		}
 	}
 	r.Rooms.Room(job.Notebook).ShowRun(job.Run, nil)
 }

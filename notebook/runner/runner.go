@@ -52,10 +52,12 @@ type Runner struct {
 	Services
 	workers sync.WaitGroup
 
-	// mutex guards going, closed and each active's job.
+	// mutex guards the fields below and each active's job.
 	mutex  sync.Mutex
 	going  map[string]*active
 	closed bool
+	// unsaved are runs whose end could not be stored, as on a full disk. Until it is, their notebooks can start no other.
+	unsaved []schedule.Job
 }
 
 type active struct {
@@ -140,6 +142,7 @@ func (r *Runner) Get(ctx context.Context, notebookID, id string, wait time.Durat
 func (r *Runner) Recheck() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
+	r.unsaved = slices.DeleteFunc(r.unsaved, func(job schedule.Job) bool { return r.Runs.Save(job) == nil })
 	for _, a := range r.going {
 		if a.job.Timeout > 0 && r.Now().Sub(a.job.Created) >= a.job.Timeout {
 			a.cancel(timedOut)

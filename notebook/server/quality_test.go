@@ -1,0 +1,58 @@
+package server
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"tarn/engine/report"
+	"tarn/kernel"
+	"tarn/notebook/api"
+	"tarn/sparksql/diag"
+)
+
+// updateOutside updates a pipeline as the command line would, some days ago.
+func (s *site) updateOutside(daysAgo int, sql string) {
+	s.t.Helper()
+	session, err := kernel.Open(s.t.Context(), kernel.Config{Home: s.home, Clock: func() time.Time { return time.Now().AddDate(0, 0, -daysAgo) }})
+	check(s.t, err)
+	script := kernel.Script{Cells: []kernel.Cell{{Language: kernel.SQL, Source: &diag.Source{Name: "p.sql", Text: sql}}}}
+	_, err = session.Update(s.t.Context(), kernel.Pipeline{Name: "outside", Scripts: []kernel.Script{script}}, report.Request{}, func(report.Progress) {})
+	check(s.t, err)
+	check(s.t, session.Close())
+}
+
+func TestUpdatesFromOutsideRaiseAlertsAndTheirViolationsExpire(t *testing.T) {
+	s := newSite(t)
+	received := make(chan string, 10)
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		received <- string(body)
+	}))
+	defer receiver.Close()
+	s.admin.must("POST /destinations", api.NewDestination{Name: "team", Format: "slack", URL: receiver.URL + "/private"}, "!private")
+	view := func(days, faults, rows int) string {
+		return fmt.Sprintf(`CREATE MATERIALIZED VIEW t (CONSTRAINT valid EXPECT (amount >= 0) ON VIOLATION DROP ROW)
+			TBLPROPERTIES ('tarn.violations.retentionDays' = '%d') AS SELECT id - %d AS amount FROM range(%d)`, days, faults, rows)
+	}
+	for daysAgo := 12; daysAgo > 0; daysAgo -= 2 {
+		s.updateOutside(daysAgo, view(3, 90, 9790+daysAgo))
+	}
+	s.updateOutside(0, view(3, 882, 5086))
+	// A longer retention would bring back rows that had only been hidden.
+	s.updateOutside(0, view(300, 90, 9790))
+	s.admin.must("POST /query", api.Query{SQL: "SELECT count(*) FROM violations(TABLE(t))"}, `"rows":[[1062]]`)
+	s.updateOutside(0, "CREATE MATERIALIZED VIEW t (CONSTRAINT never EXPECT (amount < 0) ON VIOLATION FAIL UPDATE) AS SELECT 1L AS amount")
+	for range 2 {
+		check(t, s.SendAlerts(t.Context()))
+		s.restart()
+	}
+	if len(received) != 2 {
+		t.Fatalf("%d alerts were sent", len(received))
+	}
+	contains(t, <-received, "outside: t, rule valid: 882 of 5086 rows failed")
+	contains(t, <-received, "The update failed.", "never")
+}
