@@ -11,6 +11,9 @@ linters:
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback
+    misspell:
+      # A time zone's abbreviation.
+      ignore-rules: [ect]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -22,7 +22,9 @@ func TestAParquetFileWithADamagedPageIsNamed(t *testing.T) {
 	w.must(err)
 	var content bytes.Buffer
 	writer := file.NewParquetWriter(&content, root)
-	column, err := writer.AppendRowGroup().NextColumn()
+	group, err := writer.AppendRowGroupChecked()
+	w.must(err)
+	column, err := group.NextColumn()
 	w.must(err)
 	_, err = column.(*file.Int64ColumnChunkWriter).WriteBatch([]int64{1, 2, 3}, nil, nil)
 	w.must(err)

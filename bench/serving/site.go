@@ -47,7 +47,9 @@ func start(ctx context.Context, b *harness.Bench, command string) (*site, error)
 	return nil, fmt.Errorf("the server did not start: %w\n%s", server.Wait(), &complaints)
 }
 
-func (s *site) stop() error { return errors.Join(s.server.Process.Signal(os.Interrupt), s.server.Wait()) }
+func (s *site) stop() error {
+	return errors.Join(s.server.Process.Signal(os.Interrupt), s.server.Wait())
+}
 
 // client is someone with an API token.
 type client struct {

@@ -122,7 +122,7 @@ func (n *flowNames) viewFlow(ctx context.Context, d *Dataset) (*Flow, error) {
 		return nil, errUpstream
 	}
 	f := d.Flows[0]
-	if d.progress == resolved && len(f.FileStreams()) == 0 && !(f.Eager && n.resolver.built) {
+	if d.progress == resolved && len(f.FileStreams()) == 0 && (!f.Eager || !n.resolver.built) {
 		return f, nil
 	}
 	if d.progress == resolved {

@@ -85,7 +85,9 @@ func TestParquetWithSparksLegacyTimestamps(t *testing.T) {
 	check(t, err)
 	var out bytes.Buffer
 	writer := file.NewParquetWriter(&out, root)
-	column, err := writer.AppendRowGroup().NextColumn()
+	group, err := writer.AppendRowGroupChecked()
+	check(t, err)
+	column, err := group.NextColumn()
 	check(t, err)
 	const lastDayOf9999 = 5373484
 	_, err = column.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{0, 0, lastDayOf9999})}, nil, nil)

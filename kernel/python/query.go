@@ -92,7 +92,7 @@ func (c *queryCall) encode(rows exec.Rows, err error) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close() //nolint:errcheck // Err has told of any failure to read.
+	defer rows.Close()
 	settings, err := scope.Settings(c.realm.Context())
 	if err != nil {
 		return nil, err

@@ -137,7 +137,7 @@ func (r *Runner) finish(ctx context.Context, a *active, err error) {
 	}
 	job := a.job
 	switch {
-	case err == nil && !(stopped && job.Request.Continuous):
+	case err == nil && (!stopped || !job.Request.Continuous):
 		job.State = report.Completed
 	case stopped:
 		job.State, job.Message = reason.state, reason.message

@@ -59,9 +59,10 @@ func (s *parsed) section(tokens []token) bool {
 func closing(tokens []token, open int) int {
 	depth := 0
 	for i := open; i < len(tokens); i++ {
-		if tokens[i].letter == '[' {
+		switch tokens[i].letter {
+		case '[':
 			depth++
-		} else if tokens[i].letter == ']' {
+		case ']':
 			depth--
 		}
 		if depth == 0 {
