@@ -31,10 +31,6 @@ func (r *refresher) delta(ctx context.Context, node plan.Relation, s side) (plan
 	return differ{refresher: r, side: s, done: map[plan.Relation]plan.Relation{}}.relation(ctx, node)
 }
 
-func (d differ) changed(node plan.Relation) bool {
-	return slices.ContainsFunc(d.within(node), (*input).changed)
-}
-
 func (d differ) relation(ctx context.Context, node plan.Relation) (result plan.Relation, err error) {
 	if result, ok := d.done[node]; ok || !d.changed(node) {
 		return result, nil

@@ -88,7 +88,7 @@ func (r *refresher) updated(ctx context.Context, g *grouping) (plan.Relation, er
 	if table == nil || !table.Columns.Equal(g.columns) {
 		return nil, obstacle("the totals of its groups were not kept")
 	}
-	if !slices.ContainsFunc(r.within(g.node), (*input).changed) {
+	if !r.changed(g.node) {
 		return table.Scan(), nil
 	}
 	if slices.ContainsFunc(plan.Subqueries(g.node), func(s *plan.Subquery) bool { return len(r.within(s.Plan)) > 0 }) {

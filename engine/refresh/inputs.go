@@ -110,6 +110,10 @@ func (r *refresher) within(node plan.Relation) []*input {
 	return slices.DeleteFunc(slices.Clone(r.inputs), func(i *input) bool { return !slices.Contains(scans, i.scan) })
 }
 
+func (r *refresher) changed(node plan.Relation) bool {
+	return slices.ContainsFunc(r.within(node), (*input).changed)
+}
+
 func (r *refresher) hasDeletes(node plan.Relation) bool {
 	return slices.ContainsFunc(r.within(node), func(i *input) bool { return i.feed != nil && i.feed.Deletes > 0 })
 }

@@ -142,7 +142,7 @@ func (r *refresher) incremental(ctx context.Context) (*Work, error) {
 	if err := r.findChanges(ctx); err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(r.inputs, (*input).changed) {
+	if !r.changed(r.query) {
 		return &Work{Technique: NoOp, Reason: "its query and its inputs are unchanged"}, nil
 	}
 	work, err := r.maintain(ctx)
@@ -158,7 +158,7 @@ func (r *refresher) maintain(ctx context.Context) (*Work, error) {
 	switch {
 	case len(r.Views) > 0:
 		return nil, obstacle("it reads a view whose expectations count every row")
-	case len(groups) == 0:
+	case !slices.ContainsFunc(groups, func(g *grouping) bool { return r.changed(g.node) }):
 		return r.maintainRows(ctx)
 	case r.state.Sparse:
 		return nil, obstacle("it has nearly as many groups as its input has rows, so that is cheaper")

@@ -1,6 +1,7 @@
 package refresh_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -16,6 +17,8 @@ import (
 	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
 )
+
+var seeds = flag.Int("seeds", 2, "how many random pipelines to try")
 
 type home struct {
 	*testing.T
@@ -110,6 +113,7 @@ var tops = []string{
 	"SELECT s, count(DISTINCT k) AS kinds, median(k) AS middle FROM r GROUP BY s",
 	"SELECT k, n, rank() OVER (ORDER BY n) AS place, label FROM (SELECT k, count(*) AS n FROM r GROUP BY k) LEFT JOIN dim USING (k)",
 	"SELECT * FROM (SELECT k, max(d) AS most FROM r GROUP BY k) FULL JOIN (SELECT k, sum(d) AS total FROM b GROUP BY k) USING (k)",
+	"SELECT k, s, d / total AS share FROM r JOIN (SELECT k, sum(abs(d)) + 1 AS total FROM b GROUP BY k) USING (k)",
 	"SELECT DISTINCT k FROM r", "SELECT k, sum(d) OVER (PARTITION BY k) AS total FROM r",
 }
 
@@ -132,7 +136,7 @@ func randomChange(random *rand.Rand) string {
 
 func TestIncrementalEqualsFull(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(2) {
+	for seed := range uint64(*seeds) {
 		random, h := rand.New(rand.NewPCG(seed, 10)), newHome(t)
 		for _, table := range []string{"a", "b"} {
 			h.sql(fmt.Sprintf("CREATE TABLE %s (k INT, s STRING, d DECIMAL(18,2)); INSERT INTO %[1]s %s", table, randomValues(random, 40)))
@@ -165,9 +169,8 @@ func TestIncrementalEqualsFull(t *testing.T) {
 }
 
 func TestReasons(t *testing.T) {
-	const changeNothing = ""
 	for name, c := range map[string]struct{ view, change, edited, want string }{
-		"unchanged":      {view: "AS TABLE t", change: changeNothing, want: "skipped: its query and its inputs are unchanged"},
+		"unchanged":      {view: "AS TABLE t", want: "skipped: its query and its inputs are unchanged"},
 		"compacted":      {view: "AS TABLE t", change: "OPTIMIZE t", want: "skipped: its query and its inputs are unchanged"},
 		"append":         {view: "AS TABLE t", change: "INSERT INTO t VALUES (20, '1')", want: "incremental (new rows): t gained 1 row"},
 		"delete":         {view: "AS TABLE t", change: "DELETE FROM t WHERE id < 2", want: "incremental (changed rows): t gained 0 rows and lost 2 rows"},
