@@ -60,6 +60,7 @@ func TestMistakesHaveAPlaceAndAHint(t *testing.T) {
 		"SELECT dims.witdh FROM orders":                        {"FIELD_NOT_FOUND", "Did you mean `width`?"},
 		"SELECT 1 FROM orders a, orders b WHERE id > 0":        {":1:40:", "[`a`.`id`, `b`.`id`]"},
 		"SELECT id, amount FROM orders GROUP BY id":            {":1:12:", "any_value(amount)"},
+		"SELECT transform(array(1), x -> sum(x))":              {"cannot take a lambda's parameter"},
 		"SELECT 1 FROM nowhere":                                {":1:15:", "TABLE_OR_VIEW_NOT_FOUND"},
 		"SELECT 1 FROM rnage(3)":                               {"Did you mean `range`?"},
 		"SELECT _metadata FROM (SELECT * FROM orders)":         {"UNRESOLVED_COLUMN"},

@@ -100,7 +100,11 @@ func (r *resolver) aggregateCall(node *syntax.Call, s site) typed {
 		}
 		s.inAggregate = false
 	}
-	return r.builtinCall(node, aggregateSite(node, s))
+	call := r.builtinCall(node, aggregateSite(node, s))
+	if readsAny(plan.Reads(call.expr), slices.Concat(s.params...).columns()) {
+		failf(node, "UNSUPPORTED_EXPR_FOR_OPERATOR", "The aggregate function %s cannot take a lambda's parameter.", node.Name.Quoted())
+	}
+	return call
 }
 
 // aggregateSite checks that an aggregate may stand at a site, and gives the site of its arguments.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tarn/sparksql/functions"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 )
@@ -25,7 +26,7 @@ func isSubquery(e plan.Expr) bool {
 // inOrder prints an aggregate over a sorted block. A sort below would not do, as DuckDB groups in parallel.
 func (p *printer) inOrder(call *plan.Call, b *block) string {
 	p.open = append(p.open, b)
-	sql := p.functions.CallInOrder(call, orderText(b.order))
+	sql := p.functions.CallInOrder(p.filteredArgs(call), orderText(b.order))
 	p.open = p.open[:len(p.open)-1]
 	return sql
 }
@@ -98,4 +99,24 @@ func groupBySets(b *block, node *plan.Aggregate, keys []string) {
 		bits = append(bits, bit)
 	}
 	b.set(node.GroupingID.ID, column{sql: fn.As(strings.Join(bits, " + "), node.GroupingID.T)})
+}
+
+// filteredArgs makes an aggregate's arguments NULL in the rows that its FILTER leaves out. DuckDB would evaluate
+// them there too, which fails for sum(x / n) FILTER (WHERE n <> 0).
+func (p *printer) filteredArgs(call *plan.Call) *plan.Call {
+	if call.Filter == nil || plan.IsVolatile(call.Filter) {
+		return call
+	}
+	guarded := *call
+	guarded.Args = slices.Clone(call.Args)
+	for i, arg := range call.Args {
+		if _, isColumn := arg.(*plan.Column); !isColumn && len(plan.Reads(arg)) > 0 {
+			var err error
+			if guarded.Args[i], err = functions.Call(p.options.Settings, "when", call.Filter, arg); err != nil {
+				p.fail(err)
+				return call
+			}
+		}
+	}
+	return &guarded
 }

@@ -36,7 +36,7 @@ func (p *printer) expr(e plan.Expr) string {
 		return p.column(e)
 	case *plan.Call:
 		p.nameParams(e)
-		return p.functions.Call(e, "")
+		return p.functions.Call(p.filteredArgs(e), "")
 	case *plan.Cast:
 		return p.functions.Cast(e)
 	case *plan.Field:

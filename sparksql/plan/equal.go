@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 )
 
 // synonyms gives the usual name of the functions that have several.
@@ -12,6 +13,9 @@ var synonyms = map[string]string{
 	"mean": "avg", "ceiling": "ceil", "power": "pow", "len": "length", "char_length": "length", "character_length": "length",
 	"dateadd": "date_add", "date_diff": "datediff", "mod": "%", "sha": "sha1", "regexp": "rlike", "regexp_like": "rlike",
 }
+
+// extracted are the fields of EXTRACT that have a function of their name.
+var extracted = []string{"year", "quarter", "month", "day", "hour", "minute"}
 
 // swapped gives the operator that has the same result with its operands the other way round.
 var swapped = map[string]string{
@@ -27,7 +31,7 @@ func equal(a, b Expr, params map[ColumnID]ColumnID) bool {
 	if a == b {
 		return true
 	}
-	a, b = asCast(a), asCast(b)
+	a, b = canonical(a), canonical(b)
 	switch a := a.(type) {
 	case *Column:
 		b, ok := b.(*Column)
@@ -92,9 +96,16 @@ func sameOrder(a, b []SortKey) bool {
 	return slices.EqualFunc(a, b, func(a, b SortKey) bool { return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst })
 }
 
-// asCast gives the cast that a call is just another spelling of, or else the expression itself.
-func asCast(e Expr) Expr {
+// canonical gives the cast or call that a call is just another spelling of, or else the expression itself.
+func canonical(e Expr) Expr {
 	call, ok := e.(*Call)
+	if ok && (call.Name == "extract" || call.Name == "date_part") {
+		if field, isLiteral := call.Args[0].(*Literal); isLiteral {
+			if name, _ := field.Value.(string); slices.Contains(extracted, strings.ToLower(name)) {
+				return &Call{Name: strings.ToLower(name), Args: call.Args[1:], T: call.T}
+			}
+		}
+	}
 	if !ok || call.Name != "to_date" && call.Name != "to_timestamp" || len(call.Args) != 1 {
 		return e
 	}
