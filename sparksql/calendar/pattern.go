@@ -147,16 +147,6 @@ func (p *Pattern) addQuoted(rest string) int {
 	return 0
 }
 
-// HasZone reports whether the pattern shows a zone or an offset.
-func (p *Pattern) HasZone() bool {
-	for _, t := range p.tokens {
-		if strings.IndexByte("VzOXxZ", t.letter) >= 0 {
-			return true
-		}
-	}
-	return false
-}
-
 var strftimeFields = map[string]string{
 	"yyyy": "%Y", "MM": "%m", "M": "%-m", "MMM": "%b", "MMMM": "%B", "dd": "%d", "d": "%-d", "HH": "%H", "H": "%-H",
 	"mm": "%M", "ss": "%S", "SSS": "%g", "SSSSSS": "%f", "E": "%a", "EEE": "%a", "EEEE": "%A",

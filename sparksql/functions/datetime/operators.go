@@ -124,8 +124,22 @@ func moved(c *fn.Call, sign int64) *fn.Entry {
 	case by.Kind == types.KindDayTime:
 		// DuckDB takes an INTERVAL of 30 days and one of a month for the same expression, so only months use that type.
 		entry.Print = inUTC("make_timestamp(epoch_us($1) " + symbol(sign) + " $2)")
+	default:
+		entry.Print = printMovedByCalendar
 	}
 	return entry
+}
+
+// printMovedByCalendar keeps a constant interval from DuckDB, which would take a month and 30 days for one constant.
+func printMovedByCalendar(p *fn.Printing) string {
+	by, _ := p.Constant(1)
+	if by == nil {
+		return p.Expand("$go")
+	}
+	eval := func(c *fn.Call, args []value.Value) (value.Value, error) {
+		return c.Entry.Go(c, []value.Value{args[0], by})
+	}
+	return p.Helper(by.(value.Interval).String(), eval, []types.Type{p.T}, p.T, p.SQL(0))
 }
 
 func movedLabel(sign int64) func(*fn.Call, []string) string {

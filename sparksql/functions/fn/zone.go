@@ -35,16 +35,6 @@ func (o *Output) shift(name, sql string, zone *time.Location, shift func(int64, 
 	return o.CallGo(GoFunc{Name: name, Args: []types.Type{types.Timestamp}, Result: types.Timestamp, Eval: eval}, zone.String(), sql)
 }
 
-// Try prints a template that gives NULL where it would fail. The values are evaluated outside, so their own
-// errors still count.
-func (o *Output) Try(template string, values ...string) string {
-	names := make([]string, len(values))
-	for i := range names {
-		names[i] = o.Variable()
-	}
-	return invoke(names, "TRY("+substitute(template, func(i int) string { return names[i] })+")", values)
-}
-
 // Wrapped prints the low bits of a wider integer as the type t, as Java's arithmetic keeps them.
 func Wrapped(wide string, t types.Type) string {
 	half := uint64(1) << (value.Bits(t) - 1)

@@ -143,3 +143,6 @@ func murmur3(data []byte, seed int64) int64 {
 
 // XXHash64 is Spark's xxhash64 of one value.
 func XXHash64(v value.Value, t types.Type) int64 { return mixer(xxHash).value(v, t, 42) }
+
+// Murmur3 is Spark's hash of bytes.
+func Murmur3(data []byte, seed int64) int64 { return murmur3(data, seed) }

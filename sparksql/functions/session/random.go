@@ -3,13 +3,13 @@ package session
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"tarn/sparksql/functions/casts"
 	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/functions/hashes"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -77,20 +77,8 @@ type generator struct {
 
 func newGenerator(seed int64) *generator {
 	data := binary.BigEndian.AppendUint64(nil, uint64(seed))
-	low := murmur(data, 0x3c074a61)
-	return &generator{state: uint64(murmur(data, low))<<32 | uint64(low)}
-}
-
-// murmur is MurmurHash3 of whole words.
-func murmur(data []byte, hash uint32) uint32 {
-	for i := 0; i < len(data); i += 4 {
-		hash ^= bits.RotateLeft32(binary.LittleEndian.Uint32(data[i:])*0xcc9e2d51, 15) * 0x1b873593
-		hash = bits.RotateLeft32(hash, 13)*5 + 0xe6546b64
-	}
-	hash ^= uint32(len(data))
-	hash = (hash ^ hash>>16) * 0x85ebca6b
-	hash = (hash ^ hash>>13) * 0xc2b2ae35
-	return hash ^ hash>>16
+	low := hashes.Murmur3(data, 0x3c074a61)
+	return &generator{state: uint64(hashes.Murmur3(data, low))<<32 | uint64(uint32(low))}
 }
 
 func (g *generator) next(width int) uint64 {
