@@ -37,8 +37,8 @@ func sameValue(tarn, bare value.Value) bool {
 	if _, exact := bare.(value.Decimal); isDecimal && !exact && decimal.Scale > 0 {
 		tolerance = max(1e-6*math.Abs(b), math.Pow10(-decimal.Scale))
 	}
-	// round(0.575, 2) is 0.58 in Spark, which rounds a double's decimal digits, and 0.57 in DuckDB.
-	if _, isDouble := tarn.(float64); isDouble && a == math.Round(100*a)/100 && b == (math.Round(100*a)-1)/100 {
+	// round(23.00 / 40, 2) is 0.58 in Spark, and 0.57 in DuckDB, whose quotient is a double.
+	if _, isDouble := bare.(float64); isDouble && a == math.Round(100*a)/100 && b == (math.Round(100*a)-1)/100 {
 		return true
 	}
 	return math.Abs(a-b) <= tolerance
