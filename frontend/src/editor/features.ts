@@ -3,6 +3,7 @@ import {
   acceptCompletion,
   completionStatus,
   closeCompletion,
+  selectedCompletion,
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
@@ -103,6 +104,14 @@ function escape(host: EditorHost): Command {
   };
 }
 
+/** After a word that was typed out in full, Enter begins a line and does not complete the word to itself. */
+const passFinishedWord: Command = (view) => {
+  const word = selectedCompletion(view.state)?.label.toLowerCase();
+  const { head } = view.state.selection.main;
+  if (word && view.state.sliceDoc(Math.max(0, head - word.length), head).toLowerCase() === word) closeCompletion(view);
+  return false;
+};
+
 /** The server refuses a longer cell, and with it every later edit, so the change is refused here first. */
 const sizeLimit = EditorState.changeFilter.of(({ newDoc }) => {
   const mostBytes = 1 << 20;
@@ -131,7 +140,12 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
     EditorView.contentAttributes.of({ "aria-label": label }),
     EditorView.lineWrapping,
     sizeLimit,
-    Prec.highest(keymap.of([{ key: "Escape", run: escape(host) }])),
+    Prec.highest(
+      keymap.of([
+        { key: "Escape", run: escape(host) },
+        { key: "Enter", run: passFinishedWord },
+      ]),
+    ),
     EditorState.readOnly.of(readOnly),
     EditorState.allowMultipleSelections.of(true),
     indentUnit.of(language === "python" ? "    " : "  "),

@@ -1,10 +1,11 @@
 // What a declaring cell shows of its datasets: their state in the latest update, and their rules over time.
 import { createContext, useContext } from "react";
 import { Link } from "wouter";
-import type { Dataset, QualitySeries } from "../api/contract";
+import type { Dataset, QualityPoint, QualitySeries } from "../api/contract";
 import { paths } from "../app/paths";
 import { isStored, KindIcon } from "../pipeline/KindIcon";
 import { Sparkline } from "../quality/Sparkline";
+import { slotLabel } from "../quality/timeline";
 import { count, plural } from "../ui/format";
 import { Badge, isOver, StateBadge } from "../ui/Status";
 import { showPanel, useNotebook, useView } from "./context";
@@ -65,6 +66,13 @@ function DatasetChip({ dataset }: { dataset: Dataset }) {
   );
 }
 
+function latestDay(points: QualityPoint[]): string {
+  const latest = points.at(-1);
+  if (!latest) return "";
+  const day = Date.parse(latest.end) > Date.now() ? "today" : `on ${slotLabel(latest.at, "day")}`;
+  return `${count(latest.failed)} failed ${day}`;
+}
+
 export function CellRules({ id }: { id: string }) {
   const history = useContext(HistoryContext);
   const datasets = useDatasets(id);
@@ -79,7 +87,7 @@ export function CellRules({ id }: { id: string }) {
           <Link href={paths.quality(pipeline, dataset)} title={rule.condition}>
             <code className="clip">{rule.name}</code>
             <Sparkline points={points} />
-            <small>{count(points.at(-1)?.failed ?? 0)} failed</small>
+            <small>{latestDay(points)}</small>
           </Link>
         </li>
       ))}

@@ -89,7 +89,7 @@ export function historyOption(slots: Slot[], bucket: Bucket, measure: Measure, p
       {
         gridIndex: 1,
         name: "Rows written",
-        max: ({ max }: { max: number }) => Number((max * 1.05).toPrecision(2)) || 1,
+        max: ({ max }: { max: number }) => Math.ceil(Number((max * 1.05).toPrecision(2))) || 1,
         interval: Number.MAX_SAFE_INTEGER,
         ...axisStyle(palette, compact),
         ...title,
