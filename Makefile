@@ -42,7 +42,7 @@ lint: requirements tools $(MODULES)
 	$(TARN_TOOLS)/bin/mypy
 	cd frontend && npm run lint
 
-bench: build tools
+bench: build tools spark-tools
 	go run -trimpath ./bench $(WORKLOADS)
 
 install: build
