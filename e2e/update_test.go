@@ -99,6 +99,22 @@ func TestCancellingKeepsWhatWasCommittedAndTheNextUpdateGoesOn(t *testing.T) {
 	}
 }
 
+func TestASecretInAFlowsErrorIsMaskedInTheEventLog(t *testing.T) {
+	w := newWorkspace(t, kernel.Config{
+		Secret: func(string, string) (string, bool) { return "hunter2", true },
+		Mask:   strings.NewReplacer("hunter2", "[REDACTED]").Replace,
+	})
+	pipeline := notebookOf("CREATE MATERIALIZED VIEW v (CONSTRAINT c EXPECT (false) ON VIOLATION FAIL UPDATE) AS SELECT secret('s', 'k') AS s")
+	_, err := w.Update(t.Context(), pipeline, report.Request{}, func(report.Progress) {})
+	w.must(err)
+	stored := strings.Join(w.rows("SELECT * FROM event_log('p')"), "\n")
+	updates, err := w.Engine().Log.Updates(t.Context(), "p", 1)
+	w.must(err)
+	if stored += updates[0].Summary.Datasets[0].Problem.Message; strings.Contains(stored, "hunter2") || !strings.Contains(stored, "[REDACTED]") {
+		t.Errorf("the log holds:\n%s", stored)
+	}
+}
+
 func TestOnePipelineHasOneUpdateAtATime(t *testing.T) {
 	w := newWorkspace(t, kernel.Config{})
 	pipeline := notebookOf("CREATE MATERIALIZED VIEW one AS SELECT 1 AS n")

@@ -49,6 +49,8 @@ type Config struct {
 	Secret func(scope, key string) (string, bool)
 	// SecretKeys, which may be nil, lists the keys of a scope that the user may read.
 	SecretKeys func(scope string) []string
+	// Mask, which may be nil, hides the secrets that have been read from what the event log stores.
+	Mask func(text string) string
 	// Stdin, which may be nil, is what Python reads.
 	Stdin *os.File
 
@@ -134,7 +136,7 @@ func (s *Session) open(ctx context.Context) error {
 		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,
 	})
 	if err == nil {
-		s.engine.Secret = pythonHost{session: s}.Secret
+		s.engine.Secret, s.engine.Log.Mask = pythonHost{session: s}.Secret, config.Mask
 	}
 	return err
 }

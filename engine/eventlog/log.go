@@ -38,6 +38,8 @@ type Log struct {
 	DB          *sqlitedb.DB
 	Environment string
 	Clock       func() time.Time
+	// Mask, which may be nil, hides secrets in the messages and errors that are stored.
+	Mask func(text string) string
 }
 
 // The types of event that Tarn writes.

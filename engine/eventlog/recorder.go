@@ -85,7 +85,15 @@ func (r *Recorder) stamp(event Event) Event {
 		now = r.last.Add(time.Microsecond)
 	}
 	r.last, event.At, event.UpdateID = now, now, r.update.ID
+	event.Message, event.Error = r.masked(event.Message), r.masked(event.Error)
 	return event
+}
+
+func (r *Recorder) masked(text string) string {
+	if r.log.Mask == nil {
+		return text
+	}
+	return r.log.Mask(text)
 }
 
 // Record writes a flow's event and results in the caller's transaction, so that they last only if it commits.
@@ -127,6 +135,14 @@ func (r *Recorder) Flush(ctx context.Context) error { return r.flush(ctx, nil) }
 
 // Finish records how the update ended.
 func (r *Recorder) Finish(ctx context.Context, summary *report.Summary) error {
+	for i := range summary.Problems {
+		summary.Problems[i].Message = r.masked(summary.Problems[i].Message)
+	}
+	for _, outcome := range summary.Datasets {
+		if outcome.Problem != nil {
+			outcome.Problem.Message = r.masked(outcome.Problem.Message)
+		}
+	}
 	encoded, err := json.Marshal(summary)
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.
 	if h.session == nil {
 		h.session, err = kernel.Open(ctx, kernel.Config{
 			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Clusters: h.setup.Clusters, Confined: true,
-			User: h.setup.User, Env: h.setup.Env, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys,
+			User: h.setup.User, Env: h.setup.Env, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys, Mask: h.mask,
 			MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
 		})
 		if err != nil {
