@@ -7,6 +7,7 @@ import (
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
+	"tarn/sparksql/value"
 )
 
 // expr prints an expression so that it can stand as an operand.
@@ -19,6 +20,10 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Call:
 		return p.call(e, "")
 	case *plan.Cast:
+		if literal, ok := e.Arg.(*plan.Literal); ok && literal.Value != nil && literal.T.IsNumeric() && e.T.Kind == types.KindDouble {
+			// Some of Spark's functions want a literal, not a cast of one.
+			return Literal(value.Float(literal.Value), e.T)
+		}
 		if e.Mode == plan.CastTry {
 			return "TRY_" + Cast(p.expr(e.Arg), e.T)
 		}

@@ -2,6 +2,7 @@ package sparkprint
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 
 	"tarn/sparksql/calendar"
@@ -24,6 +25,10 @@ func Literal(v value.Value, t types.Type) string {
 			return value.Format(v, t, nil)
 		}
 		return Cast(strconv.FormatInt(v, 10), t)
+	case float64:
+		if !math.IsNaN(v*0) && v != 0 {
+			return "(" + value.FormatFloat(v, 64) + "D)"
+		}
 	case string:
 		if t.Kind == types.KindVariant {
 			return fn.Apply("parse_json", text())

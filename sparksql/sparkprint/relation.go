@@ -173,8 +173,12 @@ func (p *printer) aggregate(r *plan.Aggregate) string {
 		items = append(items, "count(*) AS "+p.fresh("unit"))
 	}
 	sql := selectList(items) + " FROM (" + selectList(inner) + " FROM " + p.from(r.Input) + ")"
-	if len(keys) == 0 {
+	switch {
+	case len(keys) == 0 && r.Sets == nil:
 		return sql
+	case len(keys) == 0:
+		// Unlike no grouping at all, a grouping set gives no row for no input.
+		keys = []string{"true"}
 	}
 	sql += " GROUP BY " + list(keys)
 	if r.Sets == nil {
@@ -255,6 +259,11 @@ func (p *printer) generate(r *plan.Generate) string {
 			part = field(element, *r.Array.Type().Elem, i)
 		}
 		items = append(items, part+" AS "+name(column))
+	}
+	if unit, ok := r.Input.(*plan.Values); ok && len(unit.Columns) == 0 && len(unit.Rows) == 1 {
+		// Only in this form may the array come from the left side of a lateral join.
+		generator := strings.TrimSuffix("posexplode_"+strings.TrimSpace(outer), "_")
+		return fmt.Sprintf("%s FROM %s(%s) %s(%s, %s)", selectList(items), generator, p.expr(r.Array), p.fresh("t"), position, element)
 	}
 	return fmt.Sprintf("%s FROM %s LATERAL VIEW %sposexplode(%s) %s AS %s, %s",
 		selectList(items), p.from(r.Input), outer, p.expr(r.Array), p.fresh("t"), position, element)
