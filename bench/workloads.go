@@ -17,6 +17,7 @@ var workloads = []harness.Workload{
 	{Name: "small-updates", Run: smallUpdates},
 	{Name: "queries", Run: queries},
 	{Name: "files", Run: manyFiles},
+	{Name: "continuous", Run: continuous},
 	{Name: "demo", Run: serving.Demo},
 	{Name: "quality", Run: serving.Quality},
 	{Name: "sockets", Run: serving.Sockets},

@@ -67,7 +67,9 @@ func (c Config) settings() map[string]string {
 		"disable_database_invalidation": "true",
 		// A function is printed as several nested ones, so a query within the parser's limit is deeper here.
 		"max_expression_depth": "4000",
-		"temp_directory":       c.SpillDir,
+		// One row group. The default holds four for each thread, which makes a split write slower and thrice the size.
+		"partitioned_write_flush_threshold": "122880",
+		"temp_directory":                    c.SpillDir,
 	}
 	if c.MemoryLimit > 0 {
 		settings["memory_limit"] = fmt.Sprintf("%dB", c.MemoryLimit)

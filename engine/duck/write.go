@@ -11,6 +11,7 @@ import (
 	"tarn/engine/duck/native"
 	"tarn/engine/exec"
 	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -33,7 +34,7 @@ func (e *Engine) Write(ctx context.Context, query exec.Query, to exec.Output) ([
 		return nil, err
 	}
 	defer release()
-	statement.SQL = copySQL(statement.SQL, to)
+	statement.SQL = copySQL(statement.SQL, to, isBulkLoad(query.Plan))
 	result, err := e.collect(ctx, statement)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,31 @@ func (e *Engine) Write(ctx context.Context, query exec.Query, to exec.Output) ([
 	return files, e.samplePartitions(ctx, files, to)
 }
 
-func copySQL(query string, to exec.Output) string {
+// bulkBytes is the size from which a load gives up the order of its files' rows, which nothing promises. Keeping it
+// holds a gigabyte or more in memory.
+const bulkBytes = 256 << 20
+
+// isBulkLoad reports whether a plan only filters and projects that much of a user's files.
+func isBulkLoad(root plan.Relation) bool {
+	switch r := root.(type) {
+	case *plan.Project, *plan.Filter, *plan.Named:
+		return isBulkLoad(plan.Inputs(r)[0])
+	case *plan.Scan:
+		var size int64
+		if files, ok := r.Source.(*exec.FileScan); ok {
+			for _, part := range files.Parts {
+				for _, file := range part.Files {
+					size += file.Size
+				}
+			}
+		}
+		return size >= bulkBytes
+	default:
+		return false
+	}
+}
+
+func copySQL(query string, to exec.Output, anyOrder bool) string {
 	var items, ids, folders []string
 	for i, column := range to.Columns {
 		items = append(items, toStored("c"+strconv.Itoa(i), column.Type)+" AS "+fn.Identifier(column.Name))
@@ -68,6 +93,8 @@ func copySQL(query string, to exec.Output) string {
 	if len(folders) > 0 {
 		target = filepath.Join(to.Dir, "rows")
 		options += ", PARTITION_BY (" + strings.Join(folders, ", ") + ")"
+	} else if anyOrder {
+		options += ", PRESERVE_ORDER false"
 	}
 	return fmt.Sprintf("COPY (SELECT %s FROM (%s) source) TO %s (%s)", strings.Join(items, ", "), query, fn.Quote(target), options)
 }
