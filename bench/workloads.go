@@ -18,6 +18,7 @@ var workloads = []harness.Workload{
 	{Name: "queries", Run: queries},
 	{Name: "files", Run: manyFiles},
 	{Name: "continuous", Run: continuous},
+	{Name: "kernel", Run: serving.Kernel},
 	{Name: "demo", Run: serving.Demo},
 	{Name: "quality", Run: serving.Quality},
 	{Name: "sockets", Run: serving.Sockets},
