@@ -4,6 +4,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # Programs from conda-forge that the linters and the integration tests use.
 export TARN_TOOLS ?= $(CURDIR)/.tools/base
 export TARN_SPARK ?= $(CURDIR)/.tools/spark
+# The linter's cache holds absolute paths, so one shared with another checkout reports that checkout's files.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/lint-cache
 
 ARCHIVE := tarn-$(VERSION)-$(shell uname -s | tr A-Z a-z)-$(shell uname -m)
 MODULES := frontend/node_modules/.package-lock.json
