@@ -8,20 +8,6 @@ import (
 	"tarn/sparksql/types"
 )
 
-// Orderable reports whether Spark can sort values of the type.
-func Orderable(t types.Type) bool {
-	switch t.Kind {
-	case types.KindMap, types.KindVariant, types.KindCalendarInterval:
-		return false
-	case types.KindArray:
-		return Orderable(*t.Elem)
-	case types.KindStruct:
-		return !slices.ContainsFunc(t.Fields, func(f types.Field) bool { return !Orderable(f.Type) })
-	default:
-		return true
-	}
-}
-
 // column spells a column, of the relation with the given alias when there is one.
 func column(alias string, f types.Field) string {
 	if alias == "" {
@@ -32,7 +18,7 @@ func column(alias string, f types.Field) string {
 
 // comparableColumn spells a column so that it can be compared and sorted. Maps and variants compare as JSON text.
 func comparableColumn(alias string, f types.Field) string {
-	if Orderable(f.Type) {
+	if f.Type.Orderable() {
 		return column(alias, f)
 	}
 	return "to_json(array(" + column(alias, f) + "))"

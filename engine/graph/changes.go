@@ -95,7 +95,7 @@ func (f *Flow) target(ctx context.Context) (target cdc.Target, err error) {
 	if err != nil {
 		return target, err
 	}
-	if target.SequenceType = tables.Nullable(types.Schema{sequence.Column.Field()})[0].Type; !cdc.Orderable(target.SequenceType) {
+	if target.SequenceType = tables.Nullable(types.Schema{sequence.Column.Field()})[0].Type; !target.SequenceType.Orderable() {
 		return target, diag.Errorf(f.Sequence().Range(), "AUTOCDC_MICROBATCH_VALIDATION.NON_ORDERABLE_SEQUENCE",
 			"SEQUENCE BY gives %s, which cannot be sorted.", target.SequenceType)
 	}
@@ -124,7 +124,7 @@ func checkTargetColumns(target cdc.Target, keys types.Schema, changes *syntax.Ap
 		if target.Columns.Index(key.Name) < 0 {
 			return diag.Errorf(changes.At, conditionChanges, "The key `%s` must be among the target's columns.", key.Name)
 		}
-		if !cdc.Orderable(key.Type) {
+		if !key.Type.Orderable() {
 			return diag.Errorf(changes.At, conditionChanges, "The key `%s` is %s, which cannot be compared.", key.Name, key.Type)
 		}
 	}

@@ -26,7 +26,7 @@ func Compare(ctx context.Context, view View) (missing, extra int64, err error) {
 		switch keys[i] = names[i]; {
 		case column.T.Kind == types.KindDouble:
 			keys[i] = "CAST(" + names[i] + " AS FLOAT)"
-		case !comparableType(column.T):
+		case !column.T.Orderable():
 			keys[i] = "to_json(array(" + names[i] + "))"
 		}
 	}

@@ -59,7 +59,7 @@ func (r *refresher) maintainGroups(ctx context.Context, groups []*grouping) (*Wo
 		var err error
 		totals[i], err = r.updated(ctx, g)
 		if _, ok := errors.AsType[obstacle](err); ok {
-			totals[i], obstacles = g.totals(g.node.Input), append(obstacles, err)
+			totals[i], obstacles = g.Over(g.node.Input), append(obstacles, err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -98,21 +98,10 @@ func (r *refresher) updated(ctx context.Context, g *grouping) (plan.Relation, er
 	if err != nil {
 		return nil, err
 	}
-	if g.merges != nil && !r.hasDeletes(g.node) {
-		return r.merged(ctx, g, table.Scan(), added)
+	if g.Merges() && !r.hasDeletes(g.node) {
+		return g.Merge(plan.UnionAll(plan.Visible(table.Scan()), g.Over(added)))
 	}
 	return r.retouched(ctx, g, table.Scan(), added)
-}
-
-// merged adds the totals of new rows to the stored ones.
-func (r *refresher) merged(ctx context.Context, g *grouping, stored, added plan.Relation) (plan.Relation, error) {
-	items := g.columns.Names()
-	for i, merge := range g.merges {
-		column := g.columns[len(g.node.Keys)+i]
-		items[len(g.node.Keys)+i] = fmt.Sprintf("CAST(%s(%s) AS %s) AS %[2]s", merge, column.Name, column.Type.DDL())
-	}
-	return r.compose(ctx, analyze.Tables{"stored": stored, "added": g.totals(added)},
-		"SELECT %s FROM (TABLE stored UNION ALL TABLE added) GROUP BY ALL", strings.Join(items, ", "))
 }
 
 // retouched recomputes the groups that a row came to or went from, and keeps the others.
@@ -125,7 +114,7 @@ func (r *refresher) retouched(ctx context.Context, g *grouping, stored, added pl
 		return nil, err
 	}
 	keys := g.columns.Names()[:len(g.node.Keys)]
-	touched, err := r.compose(ctx, analyze.Tables{"added": g.keys(added), "removed": g.keys(removed)}, "TABLE added UNION TABLE removed")
+	touched, err := r.compose(ctx, analyze.Tables{"added": g.keysOf(added), "removed": g.keysOf(removed)}, "TABLE added UNION TABLE removed")
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +126,7 @@ func (r *refresher) retouched(ctx context.Context, g *grouping, stored, added pl
 	if err != nil {
 		return nil, err
 	}
-	return r.compose(ctx, analyze.Tables{"stored": stored, "touched": staged.Scan(), "fresh": g.totals(members)},
+	return r.compose(ctx, analyze.Tables{"stored": stored, "touched": staged.Scan(), "fresh": g.Over(members)},
 		"SELECT * FROM stored ANTI JOIN touched ON %s UNION ALL TABLE fresh", strings.Join(each(keys, "stored.%[1]s <=> touched.%[1]s"), " AND "))
 }
 
@@ -204,7 +193,7 @@ func (r *refresher) overGroups(groups []*grouping, totals []plan.Relation) (_ pl
 			return node
 		}
 		var results plan.Relation
-		results, err = groups[i].results(r.Settings, totals[i])
+		results, err = groups[i].Results(totals[i])
 		return results
 	}), err
 }

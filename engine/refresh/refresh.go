@@ -175,7 +175,7 @@ func (r *refresher) recompute(ctx context.Context, reason string) (*Work, error)
 	rows := make([]plan.Relation, len(groups))
 	for i, g := range groups {
 		var err error
-		if rows[i], err = r.store(ctx, g, g.totals(g.node.Input)); err != nil {
+		if rows[i], err = r.store(ctx, g, g.Over(g.node.Input)); err != nil {
 			return nil, err
 		}
 	}

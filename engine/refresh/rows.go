@@ -35,7 +35,7 @@ func (r *refresher) maintainRows(ctx context.Context) (*Work, error) {
 // netChange counts, in a last column n, how many more of each row the view is to have.
 func (r *refresher) netChange(ctx context.Context, added plan.Relation) (plan.Relation, error) {
 	for _, column := range r.query.Output() {
-		if !comparableType(column.T) {
+		if !column.T.Orderable() {
 			return nil, obstaclef("rows were deleted, and they cannot be matched by the column %s", column.Name)
 		}
 	}

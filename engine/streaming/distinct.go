@@ -3,8 +3,8 @@ package streaming
 import (
 	"slices"
 
+	"tarn/engine/totals"
 	"tarn/sparksql/plan"
-	"tarn/sparksql/types"
 )
 
 // asDistinct gives DISTINCT, dropDuplicates and UNION as one kind of node, with its keys spelled out.
@@ -38,7 +38,7 @@ func (s *Shape) forgettingBy(distinct *plan.Distinct) *plan.Column {
 
 // remembered is what the state keeps of rows: their keys, and then their event time if keys are forgotten.
 func (s *Shape) remembered(distinct *plan.Distinct, rows plan.Relation) plan.Relation {
-	items := numbered("key", distinct.On)
+	items := totals.Numbered("key", distinct.On)
 	if eventTime := s.forgettingBy(distinct); eventTime != nil {
 		items = append(items, plan.Assign("time", eventTime))
 	}
@@ -52,10 +52,7 @@ func (s *step) deduplicate(distinct *plan.Distinct, kept *state) plan.Relation {
 		rows = s.dropLate(rows, columns[at])
 	}
 	seen := kept.rows()
-	var same plan.Expr = &plan.Literal{Value: true, T: types.Boolean}
-	for i, key := range distinct.On {
-		same = s.call("and", same, s.call("<=>", key, seen.Output()[i]))
-	}
+	same := s.Same(asExprs(distinct.On), seen.Output())
 	fresh := s.evaluate(&plan.Join{Kind: plan.AntiJoin, Left: s.firstOfEach(rows, distinct.On), Right: seen, Condition: same})
 	eventTime := s.shape.forgettingBy(distinct)
 	if eventTime == nil {
@@ -66,9 +63,17 @@ func (s *step) deduplicate(distinct *plan.Distinct, kept *state) plan.Relation {
 	if distinct.WithinWatermark && forgetUpTo != noWatermark {
 		forgetUpTo -= s.shape.delays[eventTime.ID]
 	}
-	all := unionAll(kept.rows(), s.shape.remembered(distinct, fresh))
-	kept.replace(&plan.Filter{Input: all, Condition: s.call("not", s.passed(all.Output()[len(distinct.On)], forgetUpTo))})
+	all := plan.UnionAll(kept.rows(), s.shape.remembered(distinct, fresh))
+	kept.replace(&plan.Filter{Input: all, Condition: s.Call("not", s.passed(all.Output()[len(distinct.On)], forgetUpTo))})
 	return fresh
+}
+
+func asExprs(columns []*plan.Column) []plan.Expr {
+	exprs := make([]plan.Expr, len(columns))
+	for i, column := range columns {
+		exprs[i] = column
+	}
+	return exprs
 }
 
 // firstOfEach keeps the row that came first, so that the choice does not depend on where a batch ends.
@@ -81,18 +86,15 @@ func (s *step) firstOfEach(rows plan.Relation, keys []*plan.Column) plan.Relatio
 	}
 	staged := s.stage(rows)
 	place := plan.Fresh(staged.Columns[len(columns):])
-	rank := &plan.Window{}
-	rank.Call, _ = s.call("row_number").(*plan.Call)
-	if s.err != nil {
+	rank := &plan.Window{PartitionBy: asExprs(keys)}
+	rank.Call, _ = s.Call("row_number").(*plan.Call)
+	if s.Err != nil {
 		return rows
-	}
-	for _, key := range keys {
-		rank.PartitionBy = append(rank.PartitionBy, key)
 	}
 	for _, column := range place {
 		rank.OrderBy = append(rank.OrderBy, plan.SortKey{Expr: column})
 	}
 	number := plan.Assign("number", rank)
 	ranked := &plan.Project{Input: under(staged, slices.Concat(columns, place)), Items: append(plan.Keep(columns...), number)}
-	return &plan.Project{Input: &plan.Filter{Input: ranked, Condition: s.call("=", number.Column, one)}, Items: plan.Keep(columns...)}
+	return &plan.Project{Input: &plan.Filter{Input: ranked, Condition: s.Call("=", number.Column, one)}, Items: plan.Keep(columns...)}
 }

@@ -52,11 +52,8 @@ func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
 	}
 	origins := traceOrigins(query)
 	for _, operator := range s.operators {
-		kept, err := s.keptBy(operator)
-		if err == nil {
-			err = tables.Definition{Columns: kept}.Check()
-		}
-		if err != nil {
+		kept := s.keptBy(operator)
+		if err := (tables.Definition{Columns: kept}).Check(); err != nil {
 			return nil, refuse("keeping the state of this stream (" + err.Error() + ")")
 		}
 		s.signatures = append(s.signatures, s.signature(operator, kept, origins))

@@ -56,10 +56,7 @@ func (o *origins) describe(e plan.Expr) string {
 	case *plan.Column:
 		return o.describeColumn(e)
 	case *plan.Literal:
-		// The current time is a literal too, and is another in every update.
-		if e.T.Kind < types.KindDate || e.T.Kind > types.KindTimestampNTZ {
-			head = fmt.Sprint(e.Value)
-		}
+		head = fmt.Sprint(e.Value)
 	case *plan.Call:
 		head = fmt.Sprint(e.Name, e.Distinct, e.IgnoreNulls)
 	case *plan.Field:

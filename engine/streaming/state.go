@@ -19,36 +19,32 @@ type state struct {
 }
 
 // keptBy gives the columns of an operator's state.
-func (s *Shape) keptBy(operator plan.Relation) (types.Schema, error) {
-	b := &builder{settings: s.settings}
+func (s *Shape) keptBy(operator plan.Relation) types.Schema {
 	var kept plan.Relation
 	if aggregate, ok := operator.(*plan.Aggregate); ok {
-		kept = splitAggregate(b, aggregate).contribution(aggregate.Input)
+		kept = groupsOf(s.settings, aggregate).Over(aggregate.Input)
 	} else {
 		distinct := asDistinct(operator)
 		kept = s.remembered(distinct, distinct.Input)
 	}
-	return tables.Nullable(plan.Schema(kept)), b.err
+	return tables.Nullable(plan.Schema(kept))
 }
 
 func (s *step) openState(position int, operator plan.Relation) *state {
-	kept := &state{step: s}
+	kept := &state{step: s, columns: s.shape.keptBy(operator)}
 	name := s.Table.Hidden(fmt.Sprintf("state_%s_%d", digest([]string{strings.ToLower(s.Flow)}), position))
-	if kept.columns, s.err = s.shape.keptBy(operator); s.err != nil {
-		return kept
-	}
 	table, err := s.Store.Find(s.ctx, name)
 	definition := tables.Definition{Columns: kept.columns}
 	switch {
 	case err != nil:
-		s.err = err
+		s.Err = err
 	case table == nil && len(s.State) > 0:
-		s.err = fmt.Errorf("the state of the flow %s is missing; run a full refresh of its table", s.Flow)
+		s.Err = fmt.Errorf("the state of the flow %s is missing; run a full refresh of its table", s.Flow)
 	case table == nil:
-		kept.writer, s.err = s.Tx.Create(name, definition)
+		kept.writer, s.Err = s.Tx.Create(name, definition)
 	case len(s.State) == 0:
 		kept.writer = s.Tx.Edit(table)
-		s.err = kept.writer.Replace(definition)
+		s.Err = kept.writer.Replace(definition)
 	default:
 		kept.writer, kept.stored = s.Tx.Edit(table), table
 	}
@@ -58,7 +54,7 @@ func (s *step) openState(position int, operator plan.Relation) *state {
 // rows gives the state as the batch found it.
 func (k *state) rows() plan.Relation {
 	if k.stored == nil {
-		return &plan.Values{Columns: plan.NewScan("", k.columns, nil).Columns}
+		return plan.Empty(k.columns)
 	}
 	scan := k.stored.Scan()
 	return &plan.Project{Input: scan, Items: plan.Keep(scan.Columns[:len(k.columns)]...)}
@@ -66,8 +62,8 @@ func (k *state) rows() plan.Relation {
 
 // add takes rows whose columns are the state's by position.
 func (k *state) add(rows plan.Relation) {
-	if s := k.step; s.err == nil {
-		_, s.err = k.writer.Write(s.ctx, s.query(under(rows, plan.NewScan("", k.columns, nil).Columns)))
+	if s := k.step; s.Err == nil {
+		_, s.Err = k.writer.Write(s.ctx, s.query(under(rows, plan.Empty(k.columns).Output())))
 	}
 }
 

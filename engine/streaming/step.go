@@ -1,15 +1,16 @@
 package streaming
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 
 	"tarn/engine/exec"
 	"tarn/engine/tables"
+	"tarn/engine/totals"
+	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -49,9 +50,6 @@ type progress struct {
 	Watermark int64   `json:"watermark"`
 }
 
-// noWatermark is the watermark before any row has come.
-const noWatermark = math.MinInt64
-
 func decodeProgress(stored []byte) (progress, error) {
 	p := progress{Watermark: noWatermark}
 	if len(stored) > 0 {
@@ -62,9 +60,11 @@ func decodeProgress(stored []byte) (progress, error) {
 	return p, nil
 }
 
+var one = &plan.Literal{Value: int64(1), T: types.Int}
+
 // step runs one batch. Its first failure is kept in the builder, and turns what follows into no work.
 type step struct {
-	builder
+	functions.Builder
 	Batch
 	ctx   context.Context
 	shape *Shape
@@ -80,45 +80,24 @@ func (s *Shape) Step(ctx context.Context, batch Batch) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	run := &step{builder: builder{settings: s.settings}, Batch: batch, ctx: ctx, shape: s, before: state.Watermark, rewritten: map[plan.Relation]plan.Relation{}}
+	run := &step{Builder: functions.Builder{Settings: s.settings}, Batch: batch, ctx: ctx, shape: s, before: state.Watermark, rewritten: map[plan.Relation]plan.Relation{}}
 	run.advanceWatermark(&state)
 	out := Output{Rows: run.rewrite(s.query), Watermark: value.Timestamp(run.before)}
-	if run.err != nil {
-		return Output{}, run.err
+	if run.Err != nil {
+		return Output{}, run.Err
 	}
 	state.Operators, out.Late = s.signatures, run.late
 	out.State, err = json.Marshal(state)
 	return out, err
 }
 
-// advanceWatermark reads the batch's event times before any operator runs, so that a window is written by the batch
-// that closes it. Spark takes one more batch, without rows, to the same end.
-func (s *step) advanceWatermark(state *progress) {
-	if len(state.Marks) != len(s.shape.watermarks) {
-		state.Marks = slices.Repeat([]int64{noWatermark}, len(s.shape.watermarks))
-	}
-	for i, watermark := range s.shape.watermarks {
-		rows := s.evaluate(s.rewrite(watermark.Input))
-		s.rewritten[watermark] = rows
-		if latest, ok := s.single(rows, s.call("max", s.instant(watermark.Column))).(value.Timestamp); ok {
-			state.Marks[i] = max(state.Marks[i], floorToMillis(int64(latest))-watermark.Delay.Microseconds())
-		}
-	}
-	if len(state.Marks) > 0 {
-		state.Watermark = max(state.Watermark, slices.Min(state.Marks))
-	}
-	s.after = state.Watermark
-}
-
-func floorToMillis(micros int64) int64 { return micros - (micros%1000+1000)%1000 }
-
 func (s *step) rewrite(r plan.Relation) plan.Relation {
-	if s.shape.flows[r] == static || s.err != nil {
+	if s.shape.flows[r] == static || s.Err != nil {
 		return r
 	}
 	if s.rewritten[r] == nil {
 		node := plan.MapInputs(r, s.rewrite)
-		if at := slices.Index(s.shape.operators, r); at >= 0 && s.err == nil {
+		if at := slices.Index(s.shape.operators, r); at >= 0 && s.Err == nil {
 			node = s.runOperator(node, s.openState(at, r))
 		}
 		s.rewritten[r] = node
@@ -127,7 +106,7 @@ func (s *step) rewrite(r plan.Relation) plan.Relation {
 }
 
 func (s *step) runOperator(operator plan.Relation, kept *state) plan.Relation {
-	if s.err != nil {
+	if s.Err != nil {
 		return operator
 	}
 	if aggregate, ok := operator.(*plan.Aggregate); ok {
@@ -136,22 +115,23 @@ func (s *step) runOperator(operator plan.Relation, kept *state) plan.Relation {
 	return s.deduplicate(asDistinct(operator), kept)
 }
 
-func (s *step) query(r plan.Relation) exec.Query { return exec.Query{Plan: r, Settings: s.settings} }
+func (s *step) checked(r plan.Relation, err error) plan.Relation {
+	s.Err = cmp.Or(s.Err, err)
+	return r
+}
+
+func (s *step) query(r plan.Relation) exec.Query { return exec.Query{Plan: r, Settings: s.Settings} }
 
 // stage evaluates a plan once. The scan's columns are the plan's by position, and then the rows' file and position.
 func (s *step) stage(r plan.Relation) *plan.Scan {
-	items := make([]plan.Assignment, len(r.Output()))
-	for i, column := range r.Output() {
-		items[i] = plan.Assign("c"+strconv.Itoa(i), column)
-	}
-	named := &plan.Project{Input: r, Items: items}
+	named := &plan.Project{Input: r, Items: totals.Numbered("c", r.Output())}
 	var prepared plan.Relation
-	if s.err == nil {
-		prepared, s.err = s.Prepare(named)
+	if s.Err == nil {
+		prepared, s.Err = s.Prepare(named)
 	}
-	if s.err == nil {
+	if s.Err == nil {
 		var staged *tables.Staged
-		if staged, s.err = s.Tx.Scratch(s.ctx, s.query(prepared)); s.err == nil {
+		if staged, s.Err = s.Tx.Scratch(s.ctx, s.query(prepared)); s.Err == nil {
 			return staged.Scan()
 		}
 	}
@@ -161,26 +141,24 @@ func (s *step) stage(r plan.Relation) *plan.Scan {
 // evaluate gives the same rows and columns as a plan, at no further cost however often they are read.
 func (s *step) evaluate(r plan.Relation) plan.Relation { return under(s.stage(r), r.Output()) }
 
+// under gives the first columns of a relation the identities of others.
+func under(r plan.Relation, columns []*plan.Column) plan.Relation {
+	from := r.Output()
+	items := make([]plan.Assignment, len(columns))
+	for i, column := range columns {
+		items[i] = plan.Assignment{Column: column, Expr: from[i]}
+	}
+	return &plan.Project{Input: r, Items: items}
+}
+
 // single computes one aggregate over rows that have been evaluated.
 func (s *step) single(rows plan.Relation, aggregate plan.Expr) value.Value {
-	if s.err != nil {
+	if s.Err != nil {
 		return nil
 	}
 	var result [][]value.Value
-	if result, s.err = s.Store.Collect(s.ctx, s.query(&plan.Aggregate{Input: rows, Aggregates: []plan.Assignment{plan.Assign("value", aggregate)}})); s.err != nil {
+	if result, s.Err = s.Store.Collect(s.ctx, s.query(&plan.Aggregate{Input: rows, Aggregates: []plan.Assignment{plan.Assign("value", aggregate)}})); s.Err != nil {
 		return nil
 	}
 	return result[0][0]
-}
-
-// dropLate leaves out, and counts, the rows whose event time the watermark had already passed.
-func (s *step) dropLate(rows plan.Relation, eventTime plan.Expr) plan.Relation {
-	if s.before == noWatermark {
-		return rows
-	}
-	rows = s.evaluate(rows)
-	late := s.passed(eventTime, s.before)
-	count, _ := s.single(&plan.Filter{Input: rows, Condition: late}, s.call("count", one)).(int64)
-	s.late += count
-	return &plan.Filter{Input: rows, Condition: s.call("not", late)}
 }

@@ -10,6 +10,7 @@ import (
 
 	"tarn/engine/exec"
 	"tarn/lakehouse"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 )
 
@@ -157,7 +158,7 @@ func (s Store) compact(ctx context.Context, t *Table, author lakehouse.Author, c
 func (w *Writer) rewrite(ctx context.Context, r rewrite) error {
 	w.change.Remove = slices.Concat(w.change.Remove, r.data, r.deletes)
 	if len(r.data) > 0 {
-		rows := visible(w.Table.scanOf(lakehouse.Slice{Data: r.data, Except: r.deletes}))
+		rows := plan.Visible(w.Table.scanOf(lakehouse.Slice{Data: r.data, Except: r.deletes}))
 		staged, _, err := w.writeFiles(ctx, exec.Query{Plan: rows}, false)
 		if err != nil {
 			return err

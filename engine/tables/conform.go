@@ -12,41 +12,28 @@ import (
 	"tarn/sparksql/types"
 )
 
-// builder makes typed expressions and keeps the first error.
-type builder struct {
-	settings plan.Settings
-	err      error
-}
+// builder makes the expressions that fill and convert a table's columns.
+type builder struct{ functions.Builder }
 
-func (b *builder) keep(e plan.Expr, err error) plan.Expr {
-	if b.err == nil {
-		b.err = err
-	}
-	if err != nil {
-		return &plan.Literal{}
-	}
-	return e
-}
-
-func (b *builder) call(name string, args ...plan.Expr) plan.Expr {
-	return b.keep(functions.Call(b.settings, name, args...))
+func newBuilder(settings plan.Settings) *builder {
+	return &builder{functions.Builder{Settings: settings}}
 }
 
 func (b *builder) parse(ctx context.Context, text string, columns []*plan.Column) plan.Expr {
 	parsed, err := syntax.ParseExpression(syntax.Text("column definition", text), syntax.Options{})
 	if err != nil {
-		return b.keep(nil, err)
+		return b.Keep(nil, err)
 	}
-	item, err := analyze.Analyzer{Settings: b.settings}.Expr(ctx, parsed, columns)
-	return b.keep(item.Expr, err)
+	item, err := analyze.Analyzer{Settings: b.Settings}.Expr(ctx, parsed, columns)
+	return b.Keep(item.Expr, err)
 }
 
 // Assign converts a value for storing in a column. Beyond Spark's rules of store assignment, text may be cast to any
 // simple type, as on Databricks. A value that does not fit is an error, whatever the ANSI setting.
 func Assign(settings plan.Settings, e plan.Expr, column types.Field) (plan.Expr, error) {
-	b := builder{settings: settings}
+	b := newBuilder(settings)
 	e = b.assign(e, column.Type, quote(column.Name))
-	return e, b.err
+	return e, b.Err
 }
 
 func (b *builder) assign(e plan.Expr, to types.Type, path string) plan.Expr {
@@ -57,7 +44,7 @@ func (b *builder) assign(e plan.Expr, to types.Type, path string) plan.Expr {
 			lambda.Params = append(lambda.Params, plan.NewColumn(types.Field{Name: "x", Type: param}))
 		}
 		lambda.Body = b.assign(lambda.Params[len(params)-1], *to.Elem, path)
-		return b.call(function, e, lambda)
+		return b.Call(function, e, lambda)
 	}
 	switch {
 	case from.Equal(to):
@@ -69,10 +56,10 @@ func (b *builder) assign(e plan.Expr, to types.Type, path string) plan.Expr {
 	case from.Kind == types.KindMap && to.Kind == from.Kind && from.Elem.IsNested() && !from.Elem.Equal(*to.Elem):
 		return b.assign(each("transform_values", *from.Key, *from.Elem), to, path)
 	case !types.CanPass(from, to):
-		return b.keep(nil, mistake("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "Cannot safely cast %s from %q to %q.",
+		return b.Keep(nil, mistake("INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "Cannot safely cast %s from %q to %q.",
 			path, strings.ToUpper(from.String()), strings.ToUpper(to.String())).WithHint("Cast it yourself if that is what you mean."))
 	}
-	strict := b.settings
+	strict := b.Settings
 	strict.Legacy = false
 	return functions.Coerce(strict, e, to)
 }
@@ -82,7 +69,7 @@ func (b *builder) assignStruct(e plan.Expr, to types.Type, path string) plan.Exp
 	from := e.Type().Fields
 	extra := slices.IndexFunc(from, func(field types.Field) bool { return to.Fields.Index(field.Name) < 0 })
 	if extra >= 0 && len(from) != len(to.Fields) {
-		return b.keep(nil, mistake("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "The struct %s has no field %s.", path, quote(from[extra].Name)))
+		return b.Keep(nil, mistake("INCOMPATIBLE_DATA_FOR_TABLE.EXTRA_STRUCT_FIELDS", "The struct %s has no field %s.", path, quote(from[extra].Name)))
 	}
 	var args []plan.Expr
 	for i, field := range to.Fields {
@@ -95,7 +82,7 @@ func (b *builder) assignStruct(e plan.Expr, to types.Type, path string) plan.Exp
 		}
 		args = append(args, &plan.Literal{Value: field.Name, T: types.String}, part)
 	}
-	return b.call("if", b.call("isnull", e), &plan.Literal{T: to}, b.call("named_struct", args...))
+	return b.Call("if", b.Call("isnull", e), &plan.Literal{T: to}, b.Call("named_struct", args...))
 }
 
 // conformed is a plan with exactly a table's columns.
@@ -125,7 +112,7 @@ func (w *Writer) conform(ctx context.Context, settings plan.Settings, rows plan.
 			sources[i] = column
 		}
 	}
-	b := &builder{settings: settings}
+	b := newBuilder(settings)
 	result := conformed{checks: map[string]string{}}
 	filled := &plan.Project{Input: rows}
 	var generated []int
@@ -160,25 +147,25 @@ func (w *Writer) conform(ctx context.Context, settings plan.Settings, rows plan.
 		}
 		result.rows = computed
 	}
-	return result, b.err
+	return result, b.Err
 }
 
 // Numbered gives a plan's rows as a new table with this definition would store them.
 func (d Definition) Numbered(ctx context.Context, name Name, settings plan.Settings, rows plan.Relation) (plan.Relation, error) {
 	w := &Writer{definition: d}
 	w.change.Name = name
-	conformed, err := w.conform(ctx, settings, visible(rows), false)
+	conformed, err := w.conform(ctx, settings, plan.Visible(rows), false)
 	return conformed.rows, err
 }
 
 func (b *builder) number(identity *Identity) plan.Expr {
 	long := func(n int64) plan.Expr { return &plan.Literal{Value: n, T: types.Long} }
-	rowNumber, ok := b.call("row_number").(*plan.Call)
+	rowNumber, ok := b.Call("row_number").(*plan.Call)
 	if !ok {
 		return long(0)
 	}
 	row := &plan.Window{Call: rowNumber}
-	return b.call("+", long(identity.Start), b.call("*", long(identity.Step), b.call("+", long(identity.Used-1), row)))
+	return b.Call("+", long(identity.Start), b.Call("*", long(identity.Step), b.Call("+", long(identity.Used-1), row)))
 }
 
 func (w *Writer) useIdentities(columns []string, rows int64) error {

@@ -48,7 +48,7 @@ func (s *Staged) AsUpdate() *Staged {
 
 // Scratch evaluates a plan once, so that it can be read many times. The rows belong to no table.
 func (tx *Tx) Scratch(ctx context.Context, query exec.Query) (*Staged, error) {
-	query.Plan = visible(query.Plan)
+	query.Plan = plan.Visible(query.Plan)
 	schema := plan.Schema(query.Plan)
 	numbered := Definition{Columns: slices.Clone(schema)}
 	for i := range schema {
@@ -68,15 +68,6 @@ func (tx *Tx) Scratch(ctx context.Context, query exec.Query) (*Staged, error) {
 	}
 	staged.schema = schema
 	return staged, nil
-}
-
-// visible leaves out a plan's hidden columns.
-func visible(rows plan.Relation) plan.Relation {
-	columns := slices.DeleteFunc(slices.Clone(rows.Output()), func(c *plan.Column) bool { return c.Hidden })
-	if len(columns) == len(rows.Output()) {
-		return rows
-	}
-	return &plan.Project{Input: rows, Items: plan.Keep(columns...)}
 }
 
 func (tx *Tx) write(ctx context.Context, query exec.Query, to exec.Output) (rest, split *Staged, err error) {
@@ -169,11 +160,11 @@ func (w *Writer) StageSplit(ctx context.Context, query exec.Query) (kept, droppe
 	}
 	scan := all.Scan()
 	columns, flag := scan.Columns[:len(all.schema)-1], scan.Columns[len(all.schema)-1]
-	build := builder{settings: query.Settings}
-	isDropped := build.call("<=>", flag, &plan.Literal{Value: true, T: types.Boolean})
-	query.Plan = &plan.Project{Input: &plan.Filter{Input: scan, Condition: build.call("not", isDropped)}, Items: plan.Keep(columns...)}
-	if build.err != nil {
-		return nil, nil, build.err
+	build := newBuilder(query.Settings)
+	isDropped := build.Call("<=>", flag, &plan.Literal{Value: true, T: types.Boolean})
+	query.Plan = &plan.Project{Input: &plan.Filter{Input: scan, Condition: build.Call("not", isDropped)}, Items: plan.Keep(columns...)}
+	if build.Err != nil {
+		return nil, nil, build.Err
 	}
 	if kept, err = w.Stage(ctx, query); err != nil {
 		return nil, nil, err
@@ -195,7 +186,7 @@ func isOrdered(rows plan.Relation) bool {
 }
 
 func (w *Writer) stage(ctx context.Context, query exec.Query, split bool) (kept, dropped *Staged, err error) {
-	conformed, err := w.conform(ctx, query.Settings, visible(query.Plan), split)
+	conformed, err := w.conform(ctx, query.Settings, plan.Visible(query.Plan), split)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -99,7 +99,7 @@ func TestScansSkipFiles(t *testing.T) {
 	}
 }
 
-func TestSplitKeepsOrderAndSetsRowsAside(t *testing.T) {
+func TestSplitKeepsOrder(t *testing.T) {
 	h := newHome(t, lakehouse.Options{})
 	h.create("t", "(id BIGINT NOT NULL)")
 	for _, order := range []string{"", "ORDER BY id DESC"} {
@@ -109,12 +109,20 @@ func TestSplitKeepsOrderAndSetsRowsAside(t *testing.T) {
 			h.check(err)
 			h.expect("100000,99999", "SELECT count(*), count(id) FROM t", dropped.Scan())
 			w.Append(kept)
-			h.check(w.AppendAside(t.Context(), "dropped", dropped))
 		})
 		h.expect("200000", "SELECT count(*) FROM t", h.table("t").Scan())
-		h.expect("100000", "SELECT count(*) FROM t", must(h.Find(t.Context(), named("t").Hidden("dropped"))).Scan())
 	}
 	h.expect("299999; 299998; 299996", "SELECT * FROM t LIMIT 3", h.table("t").Scan())
+}
+
+func TestADroppedTableTakesItsCompanions(t *testing.T) {
+	h := newHome(t, lakehouse.Options{})
+	h.create("t", "(id BIGINT)")
+	tx := h.Begin(lakehouse.Author{})
+	defer tx.Close()
+	companion := must(tx.Create(named("t").Hidden("events"), h.table("t").Definition))
+	must(companion.Write(t.Context(), h.query("SELECT id FROM range(3)")))
+	h.check(tx.Commit(t.Context(), nil))
 	h.check(h.Lake.Drop(t.Context(), named("t")))
 	h.check(h.Lake.CollectDropped(t.Context()))
 	if left := must(os.ReadDir(filepath.Join(h.Lake.Home(), "warehouse"))); len(left) > 0 {

@@ -1,13 +1,10 @@
 package tables
 
 import (
-	"context"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/apache/iceberg-go"
 
 	"tarn/engine/exec"
 	"tarn/lakehouse"
@@ -162,35 +159,6 @@ func (w *Writer) Restore(past *Table) {
 
 // Append adds rows that this writer staged.
 func (w *Writer) Append(rows *Staged) { w.change.Add = append(w.change.Add, rows.files...) }
-
-// AppendAside adds rows that this writer staged to a hidden companion, which takes the table's columns without
-// their constraints. When the table is being emptied, so is the companion.
-func (w *Writer) AppendAside(ctx context.Context, part string, rows *Staged) error {
-	name := w.change.Name.Hidden(part)
-	existing, err := w.tx.store.Find(ctx, name)
-	if err != nil || existing == nil && rows.Rows == 0 {
-		return err
-	}
-	var aside *Writer
-	if existing != nil {
-		aside = w.tx.Edit(existing)
-	} else if aside, err = w.tx.Create(name, Definition{Columns: w.definition.Columns}); err != nil {
-		return err
-	}
-	aside.Owner, aside.Blind, aside.change.Replace = w.Owner, true, w.change.Replace
-	// The files carry the table's field ids, so the companion must use the same.
-	fields := w.shape.Schema.Fields()
-	for i := range fields {
-		fields[i].Required = false
-	}
-	shape := &lakehouse.Shape{Schema: iceberg.NewSchema(0, fields...), LastColumnID: w.shape.LastColumnID, Properties: cloneMap(w.shape.Properties)}
-	maps.DeleteFunc(shape.Properties, func(key, _ string) bool { return !strings.HasPrefix(key, typePrefix) })
-	for _, file := range rows.files {
-		file.Source = nil
-		aside.change.Add = append(aside.change.Add, file)
-	}
-	return aside.setShape(shape)
-}
 
 // finish completes the change, and reports whether it changes anything.
 func (w *Writer) finish() (lakehouse.Change, bool) {
