@@ -31,6 +31,8 @@ type Change struct {
 	Replace bool
 	Add     []Staged
 	Remove  []File
+	// Deposit, which may be nil, has been storing some of Add.
+	Deposit *Deposit
 	// Rewrite promises that the table's rows stay the same, as in a compaction.
 	Rewrite bool
 	// Blind says that the change only appends and does not depend on Base's rows, so it may follow other writers.
@@ -72,6 +74,7 @@ func (l *Lake) Commit(ctx context.Context, commit Commit) ([]*Table, error) {
 	}()
 	drafts := make([]*draft, len(commit.Changes))
 	var turns []string
+	var created []place
 	for i, change := range commit.Changes {
 		d, err := l.newDraft(change)
 		if err != nil {
@@ -83,9 +86,12 @@ func (l *Lake) Commit(ctx context.Context, commit Commit) ([]*Table, error) {
 		}
 		locks = append(locks, lease)
 		drafts[i] = d
+		if change.Base == nil && change.Deposit == nil {
+			created = append(created, place{d.next.UUID, d.next.folder})
+		}
 		turns = append(turns, l.lockPath("commit", d.next.UUID))
 	}
-	if err := l.registerFolders(ctx, drafts); err != nil {
+	if err := l.registerFolders(ctx, created...); err != nil {
 		return nil, err
 	}
 	if err := inParallel(ctx, drafts, (*draft).uploadData); err != nil {
@@ -124,16 +130,15 @@ func inParallel[T any](ctx context.Context, items []T, do func(T, context.Contex
 }
 
 // registerFolders tells the collector of new tables' folders before anything is written to them.
-func (l *Lake) registerFolders(ctx context.Context, drafts []*draft) error {
-	created := keep(drafts, func(d *draft) bool { return d.Base == nil })
+func (l *Lake) registerFolders(ctx context.Context, created ...place) error {
 	if len(created) == 0 {
 		return nil
 	}
 	return l.db.Write(ctx, func(tx *sql.Tx) error {
 		w := writer{ctx: ctx, tx: tx}
-		for _, d := range created {
+		for _, at := range created {
 			w.exec(`INSERT INTO lake_folders (uuid, location, in_home, collected_at) VALUES (?, ?, ?, ?)`,
-				d.next.UUID, d.next.folder, l.warehouse == l.homeWarehouse(), l.clock().UnixMicro())
+				at.uuid, at.folder, l.warehouse == l.homeWarehouse(), l.clock().UnixMicro())
 		}
 		return w.err
 	})

@@ -36,21 +36,34 @@ func (l *Lake) newDraft(change Change) (*draft, error) {
 	}
 	d := &draft{Change: change, id: id.String()}
 	d.Add = keep(d.Add, func(file Staged) bool { return file.Rows > 0 })
-	d.next = &Table{lake: l, Entry: Entry{Name: change.Name.Folded(), Owner: change.Owner, Kind: change.Kind, Env: l.env}}
-	switch {
-	case change.Base == nil:
-		d.next.UUID = uuid.NewString()
-		d.next.folder = folder(l.warehouse + "/" + d.next.UUID)
-	case change.Base.Foreign():
-		return nil, fmt.Errorf("the table %s was made by another engine, and Tarn only reads it", change.Name)
-	case change.Base.Env != l.env && change.Base.Owner != "":
+	at, err := l.placeOf(change)
+	d.next = &Table{lake: l, folder: at.folder, Entry: Entry{Name: change.Name.Folded(), UUID: at.uuid, Owner: change.Owner, Kind: change.Kind, Env: l.env}}
+	return d, err
+}
+
+// place is a table's identity and the folder of its files.
+type place struct {
+	uuid   string
+	folder folder
+}
+
+// placeOf says where a change may write, and makes up the place of a new table.
+func (l *Lake) placeOf(change Change) (place, error) {
+	switch base := change.Base; {
+	case change.Deposit != nil:
+		return change.Deposit.place, nil
+	case base == nil:
+		id := uuid.NewString()
+		return place{id, folder(l.warehouse + "/" + id)}, nil
+	case base.Foreign():
+		return place{}, fmt.Errorf("the table %s was made by another engine, and Tarn only reads it", change.Name)
+	case base.Env != l.env && base.Owner != "":
 		// A copy made now would not match the environment's checkpoints.
-		return nil, fmt.Errorf("the environment %s has no fork of %s; drop the environment and run the pipeline %s in it",
-			l.env, change.Name, change.Base.Owner)
+		return place{}, fmt.Errorf("the environment %s has no fork of %s; drop the environment and run the pipeline %s in it",
+			l.env, change.Name, base.Owner)
 	default:
-		d.next.UUID, d.next.folder = change.Base.UUID, change.Base.folder
+		return place{base.UUID, base.folder}, nil
 	}
-	return d, nil
 }
 
 func (s state) sameShape(other state) bool {
@@ -58,6 +71,9 @@ func (s state) sameShape(other state) bool {
 }
 
 func (d *draft) dataLocation(i int) string {
+	if location := d.Deposit.locationOf(d.Add[i]); location != "" {
+		return location
+	}
 	suffix := ""
 	if d.Add[i].DeletesFrom != nil {
 		suffix = "-deletes"
@@ -70,22 +86,22 @@ func (d *draft) wrote(location string) {
 }
 
 func (d *draft) uploadData(ctx context.Context) error {
-	lake := d.next.lake
-	indexes := make([]int, len(d.Add))
-	for i := range d.Add {
-		indexes[i] = i
-		d.wrote(d.dataLocation(i))
+	var left []int
+	for i, file := range d.Add {
+		if d.wrote(d.dataLocation(i)); d.Deposit.locationOf(file) == "" {
+			left = append(left, i)
+		}
 	}
-	return inParallel(ctx, indexes, func(i int, ctx context.Context) error {
-		object := objstore.Object{Location: d.dataLocation(i), Size: d.Add[i].Size}
-		if err := lake.store.PutFile(ctx, object.Location, d.Add[i].Path); err != nil {
-			return fmt.Errorf("store a file of %s: %w", d.Name, err)
-		}
-		if objstore.IsRemote(object.Location) {
-			lake.cache.Keep(object, d.Add[i].Path)
-		}
-		return nil
+	err := inParallel(ctx, left, func(i int, ctx context.Context) error {
+		return d.next.lake.storeData(ctx, objstore.Object{Location: d.dataLocation(i), Size: d.Add[i].Size}, d.Add[i].Path)
 	})
+	if err == nil {
+		err = d.Deposit.wait()
+	}
+	if err != nil {
+		return fmt.Errorf("store a file of %s: %w", d.Name, err)
+	}
+	return nil
 }
 
 // writeMetadata works out the next version and stores its manifests and metadata file.

@@ -117,7 +117,7 @@ func (s *Suite) addTable(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	leaf := &exec.TableScan{ByName: true, Open: func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
+	leaf := &exec.TableScan{Open: func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
 		return []exec.Part{{Files: []exec.StoredFile{{Path: path}}}}, func() {}, nil
 	}}
 	var schema types.Schema
@@ -127,6 +127,7 @@ func (s *Suite) addTable(ctx context.Context, path string) error {
 			return err
 		}
 		schema = append(schema, types.Field{Name: column[0].(string), Type: t})
+		leaf.Unaltered = append(leaf.Unaltered, id)
 		leaf.Columns = append(leaf.Columns, exec.StoredColumn{ID: id, Name: column[0].(string), Type: t})
 	}
 	s.tables[name] = plan.NewScan(name, schema, leaf)

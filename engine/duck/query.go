@@ -14,16 +14,16 @@ import (
 // Query implements exec.Executor. DuckDB works a few megabytes ahead of the reader, so an error in the data may
 // come from Query or from the rows.
 func (e *Engine) Query(ctx context.Context, query exec.Query) (exec.Rows, error) {
-	statement, release, err := printStatement(ctx, query, nil)
+	statement, read, err := printStatement(ctx, query, nil)
 	if err != nil {
 		return nil, err
 	}
 	source, err := e.database.Run(ctx, statement)
 	if err != nil {
-		release()
+		read.release()
 		return nil, translate(err)
 	}
-	result := &rows{source: source, schema: types.Schema{}, release: release}
+	result := &rows{source: source, schema: types.Schema{}, release: read.release}
 	for i, column := range query.Plan.Output() {
 		if !source.Layouts()[i].Holds(column.T) {
 			_ = result.Close()
@@ -36,24 +36,24 @@ func (e *Engine) Query(ctx context.Context, query exec.Query) (exec.Rows, error)
 
 // SQL returns the text that a query runs as.
 func SQL(ctx context.Context, query exec.Query) (string, error) {
-	statement, release, err := printStatement(ctx, query, nil)
+	statement, read, err := printStatement(ctx, query, nil)
 	if err != nil {
 		return "", err
 	}
-	release()
+	read.release()
 	return statement.SQL, nil
 }
 
 // printStatement prints a query as a SELECT, which the caller may wrap. The names, if given, name its columns.
-// The files that it reads stay in place until release is called.
-func printStatement(ctx context.Context, query exec.Query, names []string) (_ native.Statement, release func(), _ error) {
+// The files that it reads stay in place until the leaves are released.
+func printStatement(ctx context.Context, query exec.Query, names []string) (native.Statement, *leaves, error) {
 	leaves := &leaves{ctx: ctx}
 	printed, err := duckprint.Print(query.Plan, duckprint.Options{Settings: query.Settings, Scan: leaves.scanSQL, Names: names})
 	if err != nil {
 		leaves.release()
 		return native.Statement{}, nil, err
 	}
-	return native.Statement{SQL: printed.SQL, Functions: nativeFunctions(printed.Functions), Progress: query.Progress}, leaves.release, nil
+	return native.Statement{SQL: printed.SQL, Functions: nativeFunctions(printed.Functions), Progress: query.Progress}, leaves, nil
 }
 
 // collect runs a statement whose result is small, such as a COPY.

@@ -12,6 +12,8 @@ import (
 type leaves struct {
 	ctx      context.Context
 	releases []func()
+	// bytes is the size of those files.
+	bytes int64
 }
 
 func (l *leaves) scanSQL(request duckprint.ScanRequest) (string, error) {
@@ -19,6 +21,11 @@ func (l *leaves) scanSQL(request duckprint.ScanRequest) (string, error) {
 	case *exec.TableScan:
 		return l.openTable(request, leaf)
 	case *exec.FileScan:
+		for _, part := range leaf.Parts {
+			for _, file := range part.Files {
+				l.bytes += file.Size
+			}
+		}
 		return fileScanSQL(leaf, request.Used), nil
 	default:
 		return "", fmt.Errorf("DuckDB cannot scan a %T", leaf)
@@ -35,6 +42,11 @@ func (l *leaves) openTable(request duckprint.ScanRequest, leaf *exec.TableScan) 
 		return "", err
 	}
 	l.releases = append(l.releases, release)
+	for _, part := range parts {
+		for _, file := range part.Files {
+			l.bytes += file.Size
+		}
+	}
 	return tableSQL(request, leaf, parts), nil
 }
 

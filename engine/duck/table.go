@@ -56,8 +56,7 @@ func partSQL(request duckprint.ScanRequest, leaf *exec.TableScan, part exec.Part
 	})
 	used := slices.DeleteFunc(slices.Clone(request.Used), func(i int) bool { return i >= len(leaf.Columns) })
 	source := readStored(paths, leaf.Columns, used)
-	plain := len(used) == len(request.Used) && len(part.Only)+len(part.Except) == 0
-	if leaf.ByName && plain && len(used) > 0 && len(paths) <= maxFilesWithStatistics {
+	if len(used) > 0 && len(paths) <= maxFilesWithStatistics && hasNames(leaf, used) {
 		source = readNamed(paths, leaf.Columns, used)
 	}
 	sql += " FROM " + source + " data"
@@ -67,13 +66,23 @@ func partSQL(request duckprint.ScanRequest, leaf *exec.TableScan, part exec.Part
 // maxFilesWithStatistics bounds the footers that DuckDB reads before it plans a query.
 const maxFilesWithStatistics = 200
 
+// placeColumns are what DuckDB adds to the rows of files, unless the files have columns so named.
+var placeColumns = []string{"file_index", "file_row_number"}
+
+// hasNames reports whether the used columns can be read by name.
+func hasNames(leaf *exec.TableScan, used []int) bool {
+	altered := func(i int) bool { return !slices.Contains(leaf.Unaltered, leaf.Columns[i].ID) }
+	taken := func(name string) bool { return slices.Contains(leaf.Names, name) }
+	return !slices.ContainsFunc(used, altered) && !slices.ContainsFunc(placeColumns, taken)
+}
+
 // readNamed is readStored by name. Only then does DuckDB know the columns' bounds, without which it orders joins badly.
 func readNamed(paths []string, columns []exec.StoredColumn, used []int) string {
 	items := make([]string, len(used))
 	for n, i := range used {
 		items[n] = "CAST(" + fn.Identifier(columns[i].Name) + " AS " + storedType(columns[i].Type) + ") AS c" + strconv.Itoa(i)
 	}
-	return "(SELECT " + strings.Join(items, ", ") + " FROM read_parquet(" + stringList(paths) + ", hive_partitioning = false, union_by_name = true))"
+	return "(SELECT " + strings.Join(append(items, placeColumns...), ", ") + " FROM read_parquet(" + stringList(paths) + ", hive_partitioning = false, union_by_name = true))"
 }
 
 // readStored reads the used columns by field id, as c0, c1 and so on.

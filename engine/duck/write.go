@@ -11,7 +11,6 @@ import (
 	"tarn/engine/duck/native"
 	"tarn/engine/exec"
 	"tarn/sparksql/functions/fn"
-	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -23,18 +22,26 @@ const splitColumn = "__tarn_split"
 // off a typical write.
 const dictionaryEntries = 4096
 
+// bulkBytes is the size of input from which a write gives up an order that nothing promises. Keeping it holds a
+// gigabyte or more in memory, and allows only one file.
+const bulkBytes = 256 << 20
+
 // Write implements exec.Executor.
 func (e *Engine) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
 	names := make([]string, len(query.Plan.Output()))
 	for i := range names {
 		names[i] = "c" + strconv.Itoa(i)
 	}
-	statement, release, err := printStatement(ctx, query, names)
+	statement, read, err := printStatement(ctx, query, names)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
-	statement.SQL = copySQL(statement.SQL, to, isBulkLoad(query.Plan))
+	defer read.release()
+	to.AnyOrder = to.AnyOrder && read.bytes >= bulkBytes
+	statement.SQL = copySQL(statement.SQL, to)
+	if to.Finished != nil {
+		defer watchFinished(to)()
+	}
 	result, err := e.collect(ctx, statement)
 	if err != nil {
 		return nil, err
@@ -43,37 +50,17 @@ func (e *Engine) Write(ctx context.Context, query exec.Query, to exec.Output) ([
 	files := make([]exec.File, len(written))
 	for i, path := range written {
 		files[i].Path, _ = path.(string)
-		files[i].Split = strings.Contains(strings.TrimPrefix(files[i].Path, to.Dir), splitColumn+"=true")
+		files[i].Split = isSplit(files[i].Path, to)
 	}
 	slices.SortFunc(files, func(a, b exec.File) int { return strings.Compare(a.Path, b.Path) })
 	return files, e.samplePartitions(ctx, files, to)
 }
 
-// bulkBytes is the size from which a load gives up the order of its files' rows, which nothing promises. Keeping it
-// holds a gigabyte or more in memory.
-const bulkBytes = 256 << 20
-
-// isBulkLoad reports whether a plan only filters and projects that much of a user's files.
-func isBulkLoad(root plan.Relation) bool {
-	switch r := root.(type) {
-	case *plan.Project, *plan.Filter, *plan.Named:
-		return isBulkLoad(plan.Inputs(r)[0])
-	case *plan.Scan:
-		var size int64
-		if files, ok := r.Source.(*exec.FileScan); ok {
-			for _, part := range files.Parts {
-				for _, file := range part.Files {
-					size += file.Size
-				}
-			}
-		}
-		return size >= bulkBytes
-	default:
-		return false
-	}
+func isSplit(path string, to exec.Output) bool {
+	return strings.Contains(strings.TrimPrefix(path, to.Dir), splitColumn+"=true")
 }
 
-func copySQL(query string, to exec.Output, anyOrder bool) string {
+func copySQL(query string, to exec.Output) string {
 	var items, ids, folders []string
 	for i, column := range to.Columns {
 		items = append(items, toStored("c"+strconv.Itoa(i), column.Type)+" AS "+fn.Identifier(column.Name))
@@ -88,13 +75,16 @@ func copySQL(query string, to exec.Output, anyOrder bool) string {
 		items = append(items, partitionKey(partition, to.Columns[partition.Column].Type)+" AS "+name)
 		folders = append(folders, name)
 	}
+	// DuckDB makes this a folder when there may be several files.
 	target := filepath.Join(to.Dir, "rows.parquet")
 	options := fmt.Sprintf("FORMAT parquet, RETURN_FILES, DICTIONARY_SIZE_LIMIT %d, FIELD_IDS {%s}", dictionaryEntries, strings.Join(ids, ", "))
 	if len(folders) > 0 {
-		target = filepath.Join(to.Dir, "rows")
 		options += ", PARTITION_BY (" + strings.Join(folders, ", ") + ")"
-	} else if anyOrder {
+	} else if to.AnyOrder {
 		options += ", PRESERVE_ORDER false"
+	}
+	if to.FileBytes > 0 && (to.AnyOrder || len(folders) > 0) {
+		options += ", FILE_SIZE_BYTES " + strconv.FormatInt(to.FileBytes, 10)
 	}
 	return fmt.Sprintf("COPY (SELECT %s FROM (%s) source) TO %s (%s)", strings.Join(items, ", "), query, fn.Quote(target), options)
 }

@@ -20,8 +20,10 @@ type StoredColumn struct {
 // then the row's position in its file.
 type TableScan struct {
 	Columns []StoredColumn
-	// ByName is set when every file has all of Columns under their present names and types.
-	ByName bool
+	// Unaltered holds the ids of the columns that every file has, under their present names and types.
+	Unaltered []int
+	// Names lists, in lower case, every name that a column has in some file. It matters only beside Unaltered.
+	Names []string
 	// Open gives local files with every row that can meet the predicates. They stay until release is called.
 	Open func(ctx context.Context, predicates []Predicate) (parts []Part, release func(), err error)
 }
@@ -44,6 +46,7 @@ type Part struct {
 // StoredFile is a local Parquet file. A column that it lacks reads as NULL.
 type StoredFile struct {
 	Path string
+	Size int64
 	// ID is the name that delete files know the file by.
 	ID        string
 	Constants []value.Value

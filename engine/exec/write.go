@@ -8,11 +8,18 @@ type Output struct {
 	Dir string
 	// Columns describe the plan's columns, in order.
 	Columns []StoredColumn
-	// PartitionBy keeps rows that differ in these apart. Without it, the files hold the rows in the plan's order.
+	// PartitionBy keeps rows that differ in these apart.
 	PartitionBy []Partition
 	// Split says that the plan ends in one more column, a boolean, which is not stored. Rows for which it is true
 	// go to files of their own.
 	Split bool
+	// AnyOrder lets a large write give up the plan's order, as PartitionBy and Split do with any write.
+	AnyOrder bool
+	// FileBytes is about where a write that keeps no order starts another file. Zero is never.
+	FileBytes int64
+	// Finished, which may be nil, may be told of large files that seem whole while the write goes on, split ones
+	// aside. It is called from another goroutine, and may hear of a file again.
+	Finished func(path string, size int64)
 }
 
 // Partition is a column, by position, under one of Iceberg's transforms: identity, year, month, day or hour.

@@ -159,7 +159,7 @@ func (w *Writer) rewrite(ctx context.Context, r rewrite) error {
 	w.change.Remove = slices.Concat(w.change.Remove, r.data, r.deletes)
 	if len(r.data) > 0 {
 		rows := plan.Visible(w.Table.scanOf(lakehouse.Slice{Data: r.data, Except: r.deletes}))
-		staged, _, err := w.writeFiles(ctx, exec.Query{Plan: rows}, false)
+		staged, _, err := w.writeFiles(ctx, exec.Query{Plan: rows}, exec.Output{})
 		if err != nil {
 			return err
 		}

@@ -26,6 +26,9 @@ func shapeOf(d Definition, kept []exec.StoredColumn, lastID int) (*lakehouse.Sha
 	if _, err := lakehouse.RetentionOf(d.Properties); err != nil {
 		return nil, mistake("INVALID_PROPERTY_VALUE", "%s", sentence(err))
 	}
+	if _, err := fileBytesOf(d.Properties); err != nil {
+		return nil, err
+	}
 	for key := range d.Properties {
 		if strings.HasPrefix(key, typePrefix) || strings.HasPrefix(key, fillPrefix) || strings.HasPrefix(key, checkPrefix) {
 			return nil, mistake("UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", "The table property %s is reserved.", key)

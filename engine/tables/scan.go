@@ -3,8 +3,7 @@ package tables
 import (
 	"context"
 	"slices"
-
-	"github.com/apache/iceberg-go"
+	"strings"
 
 	"tarn/engine/exec"
 	"tarn/lakehouse"
@@ -76,12 +75,31 @@ func (t *Table) leaf(labels types.Schema, find func(context.Context) ([]labelled
 			lease.Release()
 		}, nil
 	}
-	return newScan(fullName(t.Name), slices.Concat(t.Columns, labels), &exec.TableScan{Columns: t.stored, ByName: t.neverAltered(), Open: open})
+	source := &exec.TableScan{Columns: t.stored, Open: open}
+	if !t.Foreign() {
+		source.Unaltered, source.Names = t.columnHistory()
+	}
+	return newScan(fullName(t.Name), slices.Concat(t.Columns, labels), source)
 }
 
-// neverAltered reports whether Tarn wrote all the table's files, under one schema.
-func (t *Table) neverAltered() bool {
-	return !t.Foreign() && !slices.ContainsFunc(t.PastSchemas(), func(past *iceberg.Schema) bool { return !past.Equals(t.Schema()) })
+// columnHistory gives the columns that every schema of the table has had as they are, and all the names ever used.
+func (t *Table) columnHistory() (unaltered []int, names []string) {
+	past := t.PastSchemas()
+	kept := map[int]int{}
+	for _, schema := range past {
+		for _, field := range schema.Fields() {
+			if now, ok := t.Schema().FindFieldByID(field.ID); ok && now.Name == field.Name && now.Type.Equals(field.Type) {
+				kept[field.ID]++
+			}
+			names = append(names, strings.ToLower(field.Name))
+		}
+	}
+	for _, column := range t.stored {
+		if kept[column.ID] == len(past) {
+			unaltered = append(unaltered, column.ID)
+		}
+	}
+	return unaltered, names
 }
 
 // newScan adds the hidden columns. A table's own column keeps its name, so a hidden one may gain underscores.
@@ -131,7 +149,7 @@ func (t *Table) pin(ctx context.Context, found []labelled, filters []lakehouse.F
 		last := &parts[len(parts)-1]
 		for _, file := range slice.Data {
 			constants := append(slices.Clone(found[i].labels), file.ID)
-			last.Files = append(last.Files, exec.StoredFile{Path: paths[numbers[file.ID]], ID: file.ID, Constants: constants})
+			last.Files = append(last.Files, exec.StoredFile{Path: paths[numbers[file.ID]], Size: file.Object.Size, ID: file.ID, Constants: constants})
 		}
 	}
 	return parts, release, nil

@@ -30,12 +30,19 @@ type Staged struct {
 func (s *Staged) Scan() *plan.Scan {
 	var part exec.Part
 	for _, file := range s.files {
-		part.Files = append(part.Files, exec.StoredFile{Path: file.Path, Constants: []value.Value{file.Path}})
+		part.Files = append(part.Files, exec.StoredFile{Path: file.Path, Size: file.Size, Constants: []value.Value{file.Path}})
 	}
 	open := func(context.Context, []exec.Predicate) ([]exec.Part, func(), error) {
 		return []exec.Part{part}, func() {}, nil
 	}
 	return newScan("staged rows", s.schema, &exec.TableScan{Columns: s.stored, Open: open})
+}
+
+func (s *Staged) bytes() (total int64) {
+	for _, file := range s.files {
+		total += file.Size
+	}
+	return total
 }
 
 // AsUpdate marks the rows, or positions, as one half of an update in the change feed, and returns them.
@@ -62,7 +69,7 @@ func (tx *Tx) Scratch(ctx context.Context, query exec.Query) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	staged, _, err := tx.write(ctx, query, exec.Output{Columns: stored})
+	staged, _, err := tx.write(ctx, query, exec.Output{Columns: stored, AnyOrder: !isOrdered(query.Plan)})
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +150,7 @@ func (w *Writer) Write(ctx context.Context, query exec.Query) (int64, error) {
 // are cast by the rules of store assignment; those left out get their fill, or NULL. NOT NULL and CHECK are enforced.
 // The order of an ordered plan is kept, unless the table is partitioned.
 func (w *Writer) Stage(ctx context.Context, query exec.Query) (*Staged, error) {
-	rows, _, err := w.stage(ctx, query, false)
+	rows, _, err := w.stage(ctx, query, exec.Output{AnyOrder: !isOrdered(query.Plan)})
 	return rows, err
 }
 
@@ -151,7 +158,7 @@ func (w *Writer) Stage(ctx context.Context, query exec.Query) (*Staged, error) {
 // dropped, and are held to no constraint.
 func (w *Writer) StageSplit(ctx context.Context, query exec.Query) (kept, dropped *Staged, err error) {
 	if !isOrdered(query.Plan) && len(w.definition.ClusterBy) == 0 {
-		return w.stage(ctx, query, true)
+		return w.stage(ctx, query, exec.Output{Split: true})
 	}
 	// A split write may reorder rows, so ordered ones are held once and filtered twice.
 	all, err := w.tx.Scratch(ctx, query)
@@ -166,32 +173,22 @@ func (w *Writer) StageSplit(ctx context.Context, query exec.Query) (kept, droppe
 	if build.Err != nil {
 		return nil, nil, build.Err
 	}
-	if kept, err = w.Stage(ctx, query); err != nil {
+	if kept, _, err = w.stage(ctx, query, exec.Output{}); err != nil {
 		return nil, nil, err
 	}
 	query.Plan = &plan.Filter{Input: scan, Condition: isDropped}
-	_, dropped, err = w.stage(ctx, query, true)
+	_, dropped, err = w.stage(ctx, query, exec.Output{Split: true})
 	return kept, dropped, err
 }
 
-func isOrdered(rows plan.Relation) bool {
-	switch rows.(type) {
-	case *plan.Sort:
-		return true
-	case *plan.Project, *plan.Filter, *plan.Limit, *plan.Named, *plan.Generate:
-		return isOrdered(plan.Inputs(rows)[0])
-	default:
-		return false
-	}
-}
-
-func (w *Writer) stage(ctx context.Context, query exec.Query, split bool) (kept, dropped *Staged, err error) {
-	conformed, err := w.conform(ctx, query.Settings, plan.Visible(query.Plan), split)
+// stage takes Split and AnyOrder from to.
+func (w *Writer) stage(ctx context.Context, query exec.Query, to exec.Output) (kept, dropped *Staged, err error) {
+	conformed, err := w.conform(ctx, query.Settings, plan.Visible(query.Plan), to.Split)
 	if err != nil {
 		return nil, nil, err
 	}
 	query.Plan = conformed.rows
-	if kept, dropped, err = w.writeFiles(ctx, query, split); err != nil {
+	if kept, dropped, err = w.writeFiles(ctx, query, to); err != nil {
 		return nil, nil, err
 	}
 	checks := cloneMap(w.definition.Checks)
@@ -210,23 +207,6 @@ func (w *Writer) stage(ctx context.Context, query exec.Query, split bool) (kept,
 		return nil, nil, err
 	}
 	return kept, dropped, w.useIdentities(conformed.numbered, kept.Rows+dropped.Rows)
-}
-
-// writeFiles lays out rows that have the table's columns.
-func (w *Writer) writeFiles(ctx context.Context, query exec.Query, split bool) (kept, dropped *Staged, err error) {
-	columns := w.definition.Columns
-	if len(w.definition.ClusterBy) > 0 && !isOrdered(query.Plan) {
-		sorted := &plan.Sort{Input: query.Plan}
-		for _, name := range w.definition.ClusterBy {
-			sorted.Keys = append(sorted.Keys, plan.SortKey{Expr: query.Plan.Output()[columns.Index(name)], NullsFirst: true})
-		}
-		query.Plan = sorted
-	}
-	to := exec.Output{Columns: w.stored, Split: split}
-	for _, partition := range w.definition.PartitionBy {
-		to.PartitionBy = append(to.PartitionBy, exec.Partition{Column: columns.Index(partition.Column), Transform: partition.Transform})
-	}
-	return w.tx.write(ctx, query, to)
 }
 
 // Verify fails when a row makes one of the conditions, which are Spark SQL by name, false.

@@ -10,7 +10,7 @@ import (
 	"tarn/lakehouse/filelock"
 )
 
-// Tx gathers changes to tables for one commit. Nothing is visible, or even stored, until Commit. Different tables'
+// Tx gathers changes to tables for one commit. Nothing is visible until Commit. Different tables'
 // writers may stage rows at the same time; everything else is for one goroutine.
 type Tx struct {
 	// Warnings, after Commit, holds what went wrong with the upkeep that follows it.
@@ -32,9 +32,19 @@ func (s Store) Begin(author lakehouse.Author) *Tx {
 
 // Close removes the staged files. Committed ones stay in their tables.
 func (tx *Tx) Close() {
+	tx.closeDeposits()
 	if tx.scratch != nil {
 		tx.scratch.Remove()
 		tx.scratch = nil
+	}
+}
+
+func (tx *Tx) closeDeposits() {
+	for _, w := range tx.writers {
+		if w.change.Deposit != nil {
+			w.change.Deposit.Close()
+			w.change.Deposit = nil
+		}
 	}
 }
 
@@ -79,6 +89,8 @@ func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) 
 		return nil, nil
 	}
 	committed, err := tx.store.Lake.Commit(ctx, commit)
+	// Their leases would keep the collector from the upkeep that follows.
+	tx.closeDeposits()
 	if err != nil {
 		return nil, explain(err)
 	}

@@ -206,7 +206,8 @@ func (s *s3) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
 }
 
 // putOptions leaves out the payload's SHA-256, which costs more than the rest of an upload on a local network.
-var putOptions = minio.PutObjectOptions{DisableContentSha256: true, PartSize: 64 << 20}
+// The client picks the size of a part, from 16 MiB, so that any object fits in S3's 10,000.
+var putOptions = minio.PutObjectOptions{DisableContentSha256: true}
 
 func (s *s3) Put(ctx context.Context, location string, data []byte) error {
 	return s.call(location, func(client *minio.Client, bucket, key string) error {
