@@ -46,7 +46,7 @@ func addServingFlags(command *cobra.Command) *serving {
 	flags.StringArrayVar(&s.clusters, "cluster", nil, "a Spark cluster that notebooks may choose, as `NAME=sc://HOST:PORT`; may be repeated")
 	flags.IntVar(&s.kernels.Kernels, "max-kernels", server.DefaultKernels, "how many kernels run at once; others wait")
 	flags.DurationVar(&s.kernels.Idle, "kernel-idle", server.DefaultKernelIdle, "how long an unused kernel lives")
-	flags.Var(&s.memory, "kernel-memory", "the memory of one kernel's queries, beyond which they spill to disk")
+	flags.Var(&s.memory, "kernel-memory", "the memory of one kernel's queries, beyond which they spill to disk, and of its Python")
 	flags.Var(&s.upload, "max-upload", "the largest file that can be uploaded")
 	flags.Var(s.logFormat, "log-format", "the form of the log, which goes to standard error")
 	flags.Var(s.logLevel, "log-level", "the least level that is logged")
@@ -114,9 +114,6 @@ func (s *serving) config(g *globals) (server.Config, error) {
 			return server.Config{}, wrongCallf("--cluster takes NAME=ADDRESS, and %v", err)
 		}
 		clusters[name] = address
-	}
-	if g.env != "" {
-		return server.Config{}, wrongCallf("the server does not take --env")
 	}
 	self, err := os.Executable()
 	if err != nil {

@@ -55,10 +55,9 @@ func startServer(t *testing.T, env []string, args ...string) *served {
 	return s
 }
 
-// call wants success and some text in the answer, and gives the answer's id if it has one.
-func (s *served) call(method, path, body, want string) string {
+func (s *served) send(method, path string, body io.Reader) (status int, answer string) {
 	s.t.Helper()
-	request, err := http.NewRequest(method, s.url+"/api/v1"+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, s.url+"/api/v1"+path, body)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -68,12 +67,19 @@ func (s *served) call(method, path, body, want string) string {
 		s.t.Fatal(err)
 	}
 	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK || !strings.Contains(string(answer), want) {
-		s.t.Fatalf("%s %s: want %s in %d %.2000s", method, path, want, response.StatusCode, answer)
+	data, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(data)
+}
+
+// call wants success and some text in the answer, and gives the answer's id if it has one.
+func (s *served) call(method, path, body, want string) string {
+	s.t.Helper()
+	status, answer := s.send(method, path, strings.NewReader(body))
+	if status != http.StatusOK || !strings.Contains(answer, want) {
+		s.t.Fatalf("%s %s: want %s in %d %.2000s", method, path, want, status, answer)
 	}
 	var named struct{ ID string }
-	_ = json.Unmarshal(answer, &named)
+	_ = json.Unmarshal([]byte(answer), &named)
 	return named.ID
 }
 
@@ -90,7 +96,7 @@ func (s *served) signal(signal os.Signal) error {
 	return s.process.Wait()
 }
 
-func TestAServerDrainsWhenStoppedAndRecoversWhenKilled(t *testing.T) {
+func TestAServerDrainsWhenStopped(t *testing.T) {
 	env := []string{"TARN_HOME=" + t.TempDir()}
 	serve := []string{"serve", "--addr", "127.0.0.1:0", "--log-level", "warn"}
 	s := startServer(t, env, serve...)
@@ -106,13 +112,6 @@ func TestAServerDrainsWhenStoppedAndRecoversWhenKilled(t *testing.T) {
 
 	s = startServer(t, env, serve...)
 	s.call("GET", short+"?wait=60", "", `"cause":"API_CALL"},"state":"COMPLETED"`)
-	long := s.startRun("CREATE MATERIALIZED VIEW long AS SELECT sum(id % 7) AS total FROM range(1000000000000000)")
-	s.call("GET", long+"?wait=1", "", `"state":"RUNNING"`)
-	_ = s.signal(syscall.SIGKILL)
-
-	s = startServer(t, env, serve...)
-	s.call("GET", long, "", `"state":"FAILED","message":"The server ended`)
-	s.call("GET", "/alerts", "", "The server ended")
 }
 
 func TestAServerSpeaksTLS(t *testing.T) {

@@ -47,7 +47,7 @@ type Request struct {
 	Development bool `json:"development,omitempty"`
 	// Continuous keeps the update running until it is cancelled.
 	Continuous bool `json:"continuous,omitempty"`
-	// Cause is recorded in the event log: USER_ACTION, API_CALL or JOB_TASK. The default is USER_ACTION.
+	// Cause is recorded in the event log: USER_ACTION, API_CALL, JOB_TASK or RETRY_ON_FAILURE. The default is USER_ACTION.
 	Cause string `json:"cause,omitempty"`
 }
 

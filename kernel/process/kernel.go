@@ -34,9 +34,8 @@ type Program struct {
 type kernel struct {
 	pid      int
 	requests *os.File
-	// exited is closed when the process has been reaped, after death is set.
+	// exited is closed when the process has been reaped. After that, ending does not change.
 	exited chan struct{}
-	death  string
 
 	writing sync.Mutex
 	encoder *json.Encoder
@@ -46,8 +45,18 @@ type kernel struct {
 	mutex  sync.Mutex
 	lastID int64
 	calls  map[int64]*pending
-	// ending is why the server ended the kernel, if it did.
-	ending string
+	ending ending
+}
+
+// ending is why a kernel ended.
+type ending struct {
+	reason string
+	// lost is set when the server did not end it.
+	lost bool
+}
+
+func (e ending) failure() error {
+	return &Failure{Problems: []diag.Problem{{Condition: ConditionEnded, Message: e.reason}}, lost: e.lost}
 }
 
 type pending struct {
@@ -83,6 +92,9 @@ func start(program Program, key Key) (*kernel, error) {
 		encoder: json.NewEncoder(requests), setup: &program.Setup, calls: map[int64]*pending{},
 	}
 	go k.read(command, responses)
+	if limit := program.Setup.MemoryLimit; limit > 0 {
+		go k.watchMemory(command.Process.Pid, limit)
+	}
 	return k, nil
 }
 
@@ -107,11 +119,9 @@ func (k *kernel) read(command *exec.Cmd, responses *os.File) {
 	k.mutex.Lock()
 	_ = syscall.Kill(-k.pid, syscall.SIGKILL)
 	k.pid = 0
-	k.death = k.ending
 	k.mutex.Unlock()
-	if err := command.Wait(); k.death == "" {
-		k.death = fmt.Sprintf("The kernel died (%v), perhaps for lack of memory. The next run starts a new one.", err)
-	}
+	_ = command.Wait() // ProcessState says how it ended.
+	k.explain(ending{lost: true, reason: fmt.Sprintf("The kernel died (%v), perhaps for lack of memory.", command.ProcessState)})
 	_ = responses.Close()
 	_ = k.requests.Close()
 	close(k.exited)
@@ -159,9 +169,9 @@ func (k *kernel) call(ctx context.Context, call wire.Call, event func(json.RawMe
 			if !isWork(call.Method) {
 				return ctx.Err()
 			}
-			k.kill("The kernel did not stop when asked, so it was ended. The next run starts a new one.")
+			k.kill(ending{reason: "The kernel did not stop when asked, so it was ended."})
 		case <-k.exited:
-			return &Failure{Problems: []diag.Problem{{Condition: "KERNEL_ENDED", Message: k.death}}}
+			return k.ending.failure()
 		}
 	}
 }
@@ -190,10 +200,19 @@ func Decode(data json.RawMessage, into any) error {
 	return decoder.Decode(into)
 }
 
-func (k *kernel) kill(reason string) {
+// explain records why the kernel ends. The first reason stands.
+func (k *kernel) explain(why ending) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	k.ending = reason
+	if k.ending == (ending{}) {
+		k.ending = why
+	}
+}
+
+func (k *kernel) kill(why ending) {
+	k.explain(why)
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
 	if k.pid != 0 {
 		_ = syscall.Kill(-k.pid, syscall.SIGKILL)
 	}
@@ -201,14 +220,13 @@ func (k *kernel) kill(reason string) {
 
 // stop ends the kernel and waits until it has gone.
 func (k *kernel) stop(reason string) {
-	k.mutex.Lock()
-	k.ending = reason
-	k.mutex.Unlock()
-	_ = k.requests.Close()
+	why := ending{reason: reason}
+	k.explain(why)
+	go k.send(request{Close: true})
 	select {
 	case <-k.exited:
 	case <-time.After(grace):
-		k.kill(reason)
+		k.kill(why)
 		<-k.exited
 	}
 }

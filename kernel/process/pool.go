@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -77,8 +78,8 @@ func NewPool(program Program, limits Limits, now func() time.Time) *Pool {
 	}
 }
 
-// Call runs a call in a key's kernel. Event is first called with nil, when the call has got its kernel.
-func (p *Pool) Call(ctx context.Context, key Key, call wire.Call, event func(json.RawMessage), result any) error {
+// Call runs a call in a key's kernel. The wait for one can be long, so ready has the last word on the call after it.
+func (p *Pool) Call(ctx context.Context, key Key, call wire.Call, ready func(*wire.Call) error, event func(json.RawMessage), result any) error {
 	work := 0
 	if isWork(call.Method) {
 		work = 1
@@ -97,8 +98,7 @@ func (p *Pool) Call(ctx context.Context, key Key, call wire.Call, event func(jso
 		p.mutex.Unlock()
 		p.Changed(key)
 	}()
-	event(nil)
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ready(&call), ctx.Err()); err != nil {
 		return err
 	}
 	return held.kernel.call(ctx, call, event, result)
@@ -170,7 +170,7 @@ func (p *Pool) forgetIfEnded(key Key) {
 	if held := p.slots[key]; held != nil {
 		select {
 		case <-held.kernel.exited:
-			p.release(key, Status{Died: true, Reason: held.kernel.death})
+			p.release(key, Status{Died: true, Reason: held.kernel.ending.reason})
 		default:
 		}
 	}

@@ -1,6 +1,6 @@
 // Package process runs kernels as child processes, so that a crash or a runaway query ends one kernel and not the
 // server. A child reads lines of JSON from descriptor 3 and writes them to descriptor 4. Calls run concurrently, each
-// with any number of events and one end. A child exits when its pipe closes, so none outlives the server.
+// with any number of events and one end. A child dies as soon as its pipe closes, so none outlives the server.
 package process
 
 import (
@@ -20,10 +20,14 @@ import (
 // grace is how long a kernel has to stop by itself before it is killed.
 const grace = 5 * time.Second
 
-// request starts a call, or cancels it if it has no Call.
+// ConditionEnded is the condition of a call whose kernel ended before it did.
+const ConditionEnded = "KERNEL_ENDED"
+
+// request starts a call, or cancels it if it has no Call. Close is the last request.
 type request struct {
-	ID   int64
-	Call *wire.Call
+	ID    int64
+	Call  *wire.Call `json:",omitempty"`
+	Close bool       `json:",omitempty"`
 }
 
 // response is one of a call's events or, when Done, its end.
@@ -37,6 +41,13 @@ type response struct {
 // Failure is a call's error, as the kernel reported it or as the kernel's death caused it.
 type Failure struct {
 	Problems []diag.Problem
+	lost     bool
+}
+
+// Lost reports whether a call failed because its kernel crashed or was killed by someone other than the server.
+func Lost(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.lost
 }
 
 func (f *Failure) Error() string {
@@ -67,27 +78,35 @@ type Handler interface {
 	Close() error
 }
 
-// Serve is the child's side. It returns when the server has closed the pipe and the calls have stopped.
+// Serve is the child's side. Asked to close, it stops the calls and waits for them. If the server has died it returns
+// at once, and the process must exit: an update then ends as any killed one does, and its lock is free for the next server.
 func Serve(in io.Reader, out io.Writer, open func(wire.Setup) Handler) error {
 	decoder := json.NewDecoder(in)
 	var setup wire.Setup
 	if err := decoder.Decode(&setup); err != nil {
 		return fmt.Errorf("read the kernel's setup: %w", err)
 	}
-	ctx, cancelAll := context.WithCancel(context.Background())
 	child := &child{handler: open(setup), encoder: json.NewEncoder(out)}
 	for {
 		var next request
-		if decoder.Decode(&next) != nil {
-			break
+		if err := decoder.Decode(&next); err != nil {
+			return fmt.Errorf("the server has gone: %w", err)
 		}
-		child.accept(ctx, next)
+		if next.Close {
+			return child.close()
+		}
+		child.accept(next)
 	}
-	cancelAll()
+}
+
+func (c *child) close() error {
+	for _, cancel := range c.cancels.Range {
+		cancel.(context.CancelFunc)()
+	}
 	closed := make(chan error, 1)
 	go func() {
-		child.calls.Wait()
-		closed <- child.handler.Close()
+		c.calls.Wait()
+		closed <- c.handler.Close()
 	}()
 	select {
 	case err := <-closed:
@@ -105,14 +124,14 @@ type child struct {
 	encoder *json.Encoder
 }
 
-func (c *child) accept(ctx context.Context, next request) {
+func (c *child) accept(next request) {
 	if next.Call == nil {
 		if cancel, ok := c.cancels.Load(next.ID); ok {
 			cancel.(context.CancelFunc)()
 		}
 		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.Background())
 	c.cancels.Store(next.ID, cancel)
 	c.calls.Go(func() {
 		defer cancel()

@@ -89,6 +89,31 @@ func (c *Compute) Rights(key process.Key) (api.Account, wire.Policy, error) {
 
 // Call runs a call as a key's user. Event may be nil; it is first called with nil, when the call has got its kernel.
 func (c *Compute) Call(ctx context.Context, key process.Key, call wire.Call, event func(json.RawMessage), result any) error {
+	// A call that will be refused takes no kernel, and one that has waited for a kernel does not keep its old rights.
+	if err := c.authorize(key, &call); err != nil {
+		return err
+	}
+	if event == nil {
+		event = func(json.RawMessage) {}
+	}
+	ready := func(call *wire.Call) (err error) {
+		if err := c.authorize(key, call); err != nil {
+			return err
+		}
+		if call.Secrets, err = c.Vault.Reveal(call.Policy); err == nil {
+			event(nil)
+		}
+		return err
+	}
+	err := c.Pool.Call(ctx, key, call, ready, event, result)
+	if errors.Is(err, process.ErrQueueFull) || errors.Is(err, process.ErrClosed) {
+		return refusal.Unavailable.Because("Try again soon: %v.", err)
+	}
+	return err
+}
+
+// authorize refuses a call, or gives it its user's grants and takes out the Python that they may not run.
+func (c *Compute) authorize(key process.Key, call *wire.Call) error {
 	account, policy, err := c.Rights(key)
 	if err != nil {
 		return err
@@ -101,17 +126,7 @@ func (c *Compute) Call(ctx context.Context, key process.Key, call wire.Call, eve
 		call.Pipeline.Cells = slices.DeleteFunc(slices.Clone(call.Pipeline.Cells), isPython)
 	}
 	call.Policy = policy
-	if call.Secrets, err = c.Vault.Reveal(policy); err != nil {
-		return err
-	}
-	if event == nil {
-		event = func(json.RawMessage) {}
-	}
-	err = c.Pool.Call(ctx, key, call, event, result)
-	if errors.Is(err, process.ErrQueueFull) || errors.Is(err, process.ErrClosed) {
-		return refusal.Unavailable.Because("Try again soon: %v.", err)
-	}
-	return err
+	return nil
 }
 
 // Query runs SQL outside any notebook, and gives the first rows of its last result.

@@ -22,7 +22,7 @@ func Explain(err error, log *slog.Logger) api.Failure {
 		switch process.Problems(err)[0].Condition {
 		case "INSUFFICIENT_PERMISSIONS":
 			code = refusal.Forbidden
-		case "KERNEL_ENDED":
+		case process.ConditionEnded:
 			code = refusal.Unavailable
 		}
 		return api.Failure{Code: string(code), Message: err.Error()}

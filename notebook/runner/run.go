@@ -50,13 +50,7 @@ func (r *Runner) carryOut(ctx context.Context, a *active) error {
 	}
 	content.Settings.Pipeline = header.Pipeline
 	call := wire.Call{Method: wire.Update, Pipeline: compute.Pipeline(content, a.job.Parameters), Request: a.job.Request}
-	var summary *report.Summary
-	err = r.Compute.Call(ctx, a.key, call, func(event json.RawMessage) { r.advance(ctx, a, event) }, &summary)
-	if summary != nil {
-		r.change(a, func(job *schedule.Job) { job.Summary, job.UpdateID = summary, summary.UpdateID })
-		err = cmp.Or(Outcome(summary), err)
-	}
-	if err != nil || a.job.Schedule == "" {
+	if err := r.update(ctx, a, call); err != nil || a.job.Schedule == "" {
 		return err
 	}
 	return r.runPlainCells(ctx, a, content, call.Pipeline)

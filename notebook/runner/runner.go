@@ -43,6 +43,8 @@ type Services struct {
 	Rooms     *room.Rooms
 	Log       *slog.Logger
 	Now       func() time.Time
+	// Conf holds the server's settings, which win over a notebook's.
+	Conf map[string]string
 	// Ended is told of each run that ends, before anyone who waits for it.
 	Ended func(run api.Run)
 }
@@ -52,7 +54,7 @@ type Runner struct {
 	Services
 	workers sync.WaitGroup
 
-	// mutex guards the fields below and each active's job.
+	// mutex guards the fields below and each active's job and pause.
 	mutex  sync.Mutex
 	going  map[string]*active
 	closed bool
@@ -65,6 +67,8 @@ type active struct {
 	key    process.Key
 	cancel context.CancelCauseFunc
 	done   chan struct{}
+	// pause is set while the run waits to try again.
+	pause *pause
 	// account and policy are the rights with which the run started.
 	account api.Account
 	policy  wire.Policy
@@ -81,7 +85,8 @@ func (r *Runner) Resume() error {
 			r.Start(job)
 			continue
 		}
-		job.State, job.Message, job.Ended = report.Failed, "The server ended while the run was going.", r.Now()
+		job.State, job.Message, job.Ended = report.Failed, "The server ended while the run was going.", r.Now().UTC()
+		job.Summary = settle(job.Summary, report.Failed)
 		err = errors.Join(err, r.Runs.Save(job))
 		r.Ended(job.Run)
 	}
@@ -167,7 +172,7 @@ func (r *Runner) Close(ctx context.Context) {
 	r.mutex.Lock()
 	r.closed = true
 	for _, a := range r.going {
-		if a.job.Request.Continuous || a.job.State == report.Queued {
+		if a.job.Request.Continuous || a.job.State == report.Queued || a.pause != nil {
 			a.cancel(stoppedByServer)
 		} else {
 			defer context.AfterFunc(ctx, func() { a.cancel(stoppedByServer) })()

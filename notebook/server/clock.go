@@ -7,8 +7,9 @@ import (
 	"tarn/kernel/process"
 )
 
-// FireSchedules starts the runs that are due. Like Sweep and SendAlerts, it is one step that Serve repeats.
+// FireSchedules starts the runs and the retries that are due. Like Sweep and SendAlerts, it is one step that Serve repeats.
 func (s *Server) FireSchedules(ctx context.Context) error {
+	s.runner.Wake()
 	jobs, err := s.schedules.Fire(func(path string) string {
 		// The publisher's right to the path was checked when they published, and is again by the run.
 		digest, err := s.lake.Digest(ctx, authz.Everything{}, path)

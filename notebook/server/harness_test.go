@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -51,12 +52,14 @@ func check(t *testing.T, err error) {
 // site is a server on loopback, with a clock that the test moves and no background loops.
 type site struct {
 	*Server
-	t      *testing.T
-	web    *httptest.Server
-	ahead  atomic.Int64
-	limits process.Limits
-	home   string
-	admin  *user
+	t     *testing.T
+	web   *httptest.Server
+	ahead atomic.Int64
+	// stopped, once set, stands in for the real time.
+	stopped atomic.Pointer[time.Time]
+	limits  process.Limits
+	home    string
+	admin   *user
 }
 
 func newSite(t *testing.T, limits ...process.Limits) *site {
@@ -80,7 +83,7 @@ func (s *site) start() {
 		URL:      &url.URL{Scheme: "http", Host: s.web.Listener.Addr().String()},
 		Frontend: fstest.MapFS{"index.html": {Data: []byte("<!doctype html>")}},
 		Log:      slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
-		Now:      func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) },
+		Now:      s.now,
 	})
 	check(s.t, err)
 	s.web.Config.Handler = s.Server
@@ -98,6 +101,12 @@ func (s *site) restart() {
 	s.stop()
 	s.start()
 }
+
+func (s *site) now() time.Time {
+	return cmp.Or(s.stopped.Load(), new(time.Now())).Add(time.Duration(s.ahead.Load()))
+}
+
+func (s *site) stopClock() { s.stopped.Store(new(time.Now())) }
 
 func (s *site) advance(by time.Duration) { s.ahead.Add(int64(by)) }
 

@@ -29,13 +29,21 @@ const (
 	responsesFD = 4
 )
 
-// Run serves the parent process until it closes the pipe.
+// Run serves the parent process until it asks for the end, or dies.
 func Run() error {
 	// If Python inherited the pipes, the server would not see them close when the kernel dies.
 	syscall.CloseOnExec(requestsFD)
 	syscall.CloseOnExec(responsesFD)
-	return process.Serve(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"),
-		func(setup wire.Setup) process.Handler { return &handler{setup: setup} })
+	var served *handler
+	err := process.Serve(os.NewFile(requestsFD, "requests"), os.NewFile(responsesFD, "responses"), func(setup wire.Setup) process.Handler {
+		served = &handler{setup: setup}
+		return served
+	})
+	if err != nil && served != nil {
+		// Nobody else may be left to end Python and what it started, which are in the kernel's process group.
+		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	}
+	return err
 }
 
 type handler struct {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"github.com/google/uuid"
 
 	"tarn/sparksql/diag"
 )
@@ -76,7 +79,18 @@ func (m *masker) Encode(value any) (json.RawMessage, error) {
 		if json.Unmarshal(token, &text) != nil {
 			return token
 		}
-		masked, _ := json.Marshal(m.mask(text))
-		return masked
+		masked := m.mask(text)
+		if masked == text || masked != redacted && isGenerated(text) {
+			return token
+		}
+		encoded, _ := json.Marshal(masked)
+		return encoded
 	}), nil
+}
+
+// isGenerated tells the times and ids that the server must be able to read. A short secret, such as a port or a year,
+// is in some of them by chance.
+func isGenerated(text string) bool {
+	_, err := time.Parse(time.RFC3339Nano, text)
+	return err == nil || uuid.Validate(text) == nil
 }
