@@ -25,7 +25,7 @@ func (l *Lake) Attach(ctx context.Context, location string) (*Table, error) {
 		return nil, err
 	}
 	root, file := strings.TrimRight(location, "/"), location
-	if i := strings.LastIndex(location, "/metadata/"); i >= 0 && strings.HasSuffix(location, metadataSuffix) {
+	if i := strings.LastIndex(location, "/metadata/"); i >= 0 && strings.HasSuffix(strings.TrimSuffix(location, ".gz"), metadataSuffix) {
 		root = location[:i]
 	} else if file, err = l.latestMetadata(ctx, root); err != nil {
 		return nil, err
@@ -50,8 +50,8 @@ func (l *Lake) latestMetadata(ctx context.Context, root string) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		name, isMetadata := strings.CutSuffix(path.Base(file.Location), metadataSuffix)
-		digits, _, _ := strings.Cut(strings.TrimPrefix(name, "v"), "-")
+		name, isMetadata := strings.CutSuffix(strings.TrimSuffix(path.Base(file.Location), ".gz"), metadataSuffix)
+		digits, _, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(name, "v"), ".gz"), "-")
 		number, err := strconv.Atoi(digits)
 		switch {
 		case !isMetadata || err != nil || number < highest:

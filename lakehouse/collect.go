@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	collectEvery        = 6 * time.Hour
 	// leasePatience is how long VACUUM waits for readers and writers to finish.
 	leasePatience = 30 * time.Second
+	// foreignGrace is how long another engine, which takes no lease, may take to commit a file that it has written.
+	foreignGrace = 3 * 24 * time.Hour
 )
 
 // Collection adjusts one run of the collector.
@@ -103,7 +106,7 @@ func (c *collector) lock(ctx context.Context, path string, mode filelock.Mode) (
 }
 
 func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
-	// With readers and writers kept out, every file in the folder is either committed or abandoned.
+	// With readers and writers kept out, every file of Tarn's in the folder is either committed or abandoned.
 	alone, err := c.lock(ctx, c.lockPath("lease", c.uuid), filelock.Exclusive)
 	if err != nil {
 		return nil, err
@@ -125,7 +128,7 @@ func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !c.needed[object.Location] {
+		if !c.needed[object.Location] && !c.mayBePending(object) {
 			garbage = append(garbage, object.Location)
 		}
 	}
@@ -145,6 +148,14 @@ func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
 		w.exec(`UPDATE lake_folders SET (collected_at, commits_since) = (?, 0) WHERE uuid = ?`, c.clock().UnixMicro(), c.uuid)
 		return w.err
 	})
+}
+
+// ownFile matches the names that a draft gives, which have a UUID of version 7. Other engines use version 4.
+var ownFile = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[^/]*$`)
+
+// mayBePending spares another engine's recent file, unless the user has chosen what to retain.
+func (c *collector) mayBePending(file objstore.Object) bool {
+	return !c.dropped && c.Retain == nil && !ownFile.MatchString(file.Location) && c.clock().Sub(file.Modified) < foreignGrace
 }
 
 // mark notes the files that one environment's table needs, and returns the oldest version that it keeps.
@@ -192,6 +203,9 @@ func (c *collector) markListed(ctx context.Context, t *Table, covered map[int64]
 	c.needed[t.MetadataLocation] = true
 	for _, entry := range meta.MetadataLog {
 		c.needed[c.folder.resolve(entry.File)] = true
+	}
+	for _, file := range slices.Concat(meta.Statistics, meta.PartitionStatistics) {
+		c.needed[c.folder.resolve(file.Path)] = true
 	}
 	for _, snapshot := range meta.Snapshots {
 		if !covered[snapshot.ID] {

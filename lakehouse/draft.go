@@ -114,6 +114,7 @@ func (d *draft) writeMetadata(ctx context.Context, now time.Time) error {
 		}
 		meta = d.Base.meta.clone()
 		meta.MetadataLog = append(meta.MetadataLog, metadataLogEntry{d.Base.MetadataLocation, meta.LastUpdatedMs})
+		meta.Statistics, meta.PartitionStatistics = nil, nil
 		d.version.follows = d.Base.Version
 	}
 	d.next.meta = meta

@@ -1,8 +1,6 @@
 package lakehouse
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -10,8 +8,6 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
-
-	"tarn/lakehouse/objstore"
 )
 
 const (
@@ -45,6 +41,9 @@ type metadata struct {
 	Snapshots          []*Snapshot             `json:"snapshots,omitempty"`
 	SnapshotLog        []snapshotLogEntry      `json:"snapshot-log,omitempty"`
 	MetadataLog        []metadataLogEntry      `json:"metadata-log,omitempty"`
+	// Only other engines write statistics. They are optional, so a commit of Tarn's leaves them out.
+	Statistics          []statisticsFile `json:"statistics,omitempty"`
+	PartitionStatistics []statisticsFile `json:"partition-statistics,omitempty"`
 }
 
 // Snapshot is an Iceberg snapshot.
@@ -61,6 +60,14 @@ type Snapshot struct {
 type snapshotRef struct {
 	SnapshotID int64  `json:"snapshot-id"`
 	Type       string `json:"type"`
+	// Another engine's retention of the branch or tag is kept for it.
+	MinSnapshots     *int64 `json:"min-snapshots-to-keep,omitempty"`
+	MaxSnapshotAgeMs *int64 `json:"max-snapshot-age-ms,omitempty"`
+	MaxAgeMs         *int64 `json:"max-ref-age-ms,omitempty"`
+}
+
+type statisticsFile struct {
+	Path string `json:"statistics-path"`
 }
 
 type snapshotLogEntry struct {
@@ -100,38 +107,6 @@ type Shape struct {
 type Partition struct {
 	SourceID  int
 	Transform iceberg.Transform
-}
-
-// decodedFile reads and decodes an immutable file once.
-func decodedFile[T any](ctx context.Context, l *Lake, location string, decode func([]byte) (T, error)) (T, error) {
-	kept, _ := l.decoded.Get(location)
-	decoded, ok := kept.(T)
-	if ok {
-		return decoded, nil
-	}
-	data, err := objstore.ReadAll(ctx, l.store, location)
-	if err != nil {
-		return decoded, err
-	}
-	if decoded, err = decode(data); err != nil {
-		return decoded, fmt.Errorf("read %s: %w", location, err)
-	}
-	l.decoded.Add(location, decoded)
-	return decoded, nil
-}
-
-func decodeMetadata(data []byte) (*metadata, error) {
-	m := &metadata{}
-	if err := json.Unmarshal(data, m); err != nil {
-		return nil, err
-	}
-	if m.FormatVersion < 1 || m.FormatVersion > formatVersion {
-		return nil, fmt.Errorf("the table has Iceberg format version %d, and Tarn reads 1 and 2", m.FormatVersion)
-	}
-	if m.schema(m.CurrentSchemaID) == nil || m.spec(m.DefaultSpecID) == nil {
-		return nil, fmt.Errorf("schema %d or partition spec %d is not listed", m.CurrentSchemaID, m.DefaultSpecID)
-	}
-	return m, nil
 }
 
 func (m *metadata) clone() *metadata {
@@ -215,14 +190,24 @@ func (m *metadata) addSpec(shape *Shape) int {
 	}
 	fields := make([]iceberg.PartitionField, len(shape.Partitions))
 	for i, partition := range shape.Partitions {
-		m.LastPartitionID++
-		name := partition.fieldName(shape.Schema, m.LastPartitionID)
+		fieldID := m.partitionFieldID(partition)
 		fields[i] = iceberg.PartitionField{
-			SourceIDs: []int{partition.SourceID}, FieldID: m.LastPartitionID, Name: name, Transform: partition.Transform,
+			SourceIDs: []int{partition.SourceID}, FieldID: fieldID, Name: partition.fieldName(shape.Schema, fieldID), Transform: partition.Transform,
 		}
 	}
 	m.Specs = append(m.Specs, iceberg.NewPartitionSpecID(id, fields...))
 	return id
+}
+
+// partitionFieldID reuses the id of an equal field of an earlier spec, as the specification demands.
+func (m *metadata) partitionFieldID(partition Partition) int {
+	for _, spec := range m.Specs {
+		if i := slices.IndexFunc(partitionsOf(&spec), partition.equal); i >= 0 {
+			return spec.Field(i).FieldID
+		}
+	}
+	m.LastPartitionID++
+	return m.LastPartitionID
 }
 
 var avroName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -267,7 +252,9 @@ func (m *metadata) addSnapshot(snapshot *Snapshot) {
 	if m.Refs == nil {
 		m.Refs = map[string]snapshotRef{}
 	}
-	m.Refs[mainBranch] = snapshotRef{snapshot.ID, "branch"}
+	main := m.Refs[mainBranch]
+	main.SnapshotID, main.Type = snapshot.ID, "branch"
+	m.Refs[mainBranch] = main
 }
 
 // trim unlists all but the latest snapshots, and those superseded by the cutoff. Tagged snapshots stay.

@@ -120,6 +120,13 @@ func (s Staged) measure(column, id int, fieldType iceberg.Type, into fileStats) 
 	}
 	if _, isFloat := lower.(float64); isFloat {
 		into.nans[id] = 0
+		// The specification orders -0 before 0, and DuckDB does not tell them apart.
+		if lower == 0.0 {
+			lower = math.Copysign(0, -1)
+		}
+		if upper == 0.0 {
+			upper = 0.0
+		}
 	}
 	low, high := encodeBound(fieldType, lower), encodeBound(fieldType, upper)
 	switch lower.(type) {

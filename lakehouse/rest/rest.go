@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"tarn/lakehouse"
-	"tarn/lakehouse/objstore"
 )
 
 // Catalog answers requests whose paths start at /v1. Whoever mounts it has authenticated the caller.
@@ -69,6 +68,16 @@ func send(w http.ResponseWriter, r *http.Request, body reply, err error) {
 		}
 		status, body = refused.Code, reply{"error": refused}
 	}
+	write(w, status, body)
+}
+
+// Refuse answers in the specification's form for a caller who was not admitted.
+func Refuse(w http.ResponseWriter, status int, message string) {
+	kind := cmp.Or(map[int]string{http.StatusUnauthorized: "NotAuthorizedException"}[status], "InternalServerError")
+	write(w, status, reply{"error": refusal{message, kind, status}})
+}
+
+func write(w http.ResponseWriter, status int, body reply) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body)
@@ -96,8 +105,7 @@ func (c Catalog) config(r *http.Request) (reply, error) {
 }
 
 // readable lists the tables within a name that the caller may read, and the schemas in which they may read anything.
-func (c Catalog) readable(r *http.Request) (tables []lakehouse.Name, schemas []string, err error) {
-	within := nameIn(r)
+func (c Catalog) readable(r *http.Request, within lakehouse.Name) (tables []lakehouse.Name, schemas []string, err error) {
 	entries, err := c.Lake.Tables(r.Context(), within)
 	if err != nil {
 		return nil, nil, err
@@ -121,10 +129,12 @@ func (c Catalog) readable(r *http.Request) (tables []lakehouse.Name, schemas []s
 }
 
 func (c Catalog) listNamespaces(r *http.Request) (reply, error) {
-	_, schemas, err := c.readable(r)
+	parent := nameIn(r)
+	parent.Schema = r.URL.Query().Get("parent")
+	_, schemas, err := c.readable(r, parent)
 	namespaces := [][]string{}
 	// Schemas do not nest, so none has children.
-	if r.URL.Query().Get("parent") == "" {
+	if parent.Schema == "" {
 		for _, schema := range schemas {
 			namespaces = append(namespaces, []string{schema})
 		}
@@ -133,12 +143,12 @@ func (c Catalog) listNamespaces(r *http.Request) (reply, error) {
 }
 
 func (c Catalog) loadNamespace(r *http.Request) (reply, error) {
-	_, _, err := c.readable(r)
+	_, _, err := c.readable(r, nameIn(r))
 	return reply{"namespace": []string{nameIn(r).Schema}, "properties": reply{}}, err
 }
 
 func (c Catalog) listTables(r *http.Request) (reply, error) {
-	tables, _, err := c.readable(r)
+	tables, _, err := c.readable(r, nameIn(r))
 	identifiers := []reply{}
 	for _, table := range tables {
 		identifiers = append(identifiers, reply{"namespace": []string{table.Schema}, "name": table.Table})
@@ -158,6 +168,6 @@ func (c Catalog) loadTable(r *http.Request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	metadata, err := objstore.ReadAll(r.Context(), c.Lake.Store(), table.MetadataLocation)
+	metadata, err := table.MetadataJSON(r.Context())
 	return reply{"metadata-location": table.MetadataLocation, "metadata": json.RawMessage(metadata), "config": reply{}}, err
 }
