@@ -235,6 +235,27 @@ func (l *ledger) command(home string) *exec.Cmd {
 		"--home", home, "--conf", "landing="+filepath.Join(l.folder, "landing"))
 }
 
+// limitFiles lets the operating system refuse every write past a size, which grows by a factor until the update fits.
+func (l *ledger) limitFiles(factor float64) {
+	refused := 0
+	for blocks := 1.0; ; blocks *= factor {
+		home := l.copyOfBase()
+		limited := append([]string{"-c", fmt.Sprintf(`ulimit -f %.0f && exec "$@" --development`, blocks), "sh"}, l.command(home).Args...)
+		output, err := exec.CommandContext(l.Context(), "sh", limited...).CombinedOutput()
+		if err == nil {
+			l.Logf("%d limits on a file's size stopped the update", refused)
+			break
+		}
+		if refused++; !strings.Contains(string(output), "the disk may be full") && !strings.Contains(strings.ToLower(string(output)), "file too large") {
+			l.Errorf("with files of %.0f blocks the update gave %v:\n%s", blocks, err, output)
+		}
+		l.recovers(home, fmt.Sprintf("a limit of %.0f blocks", blocks))
+	}
+	if refused == 0 {
+		l.Error("no write was refused")
+	}
+}
+
 // kill sends SIGKILL to updates at seeded moments, spread over the time that an undisturbed one takes.
 func (l *ledger) kill(times int) {
 	started := time.Now()
@@ -259,13 +280,14 @@ func (l *ledger) kill(times int) {
 
 // FAULTS=all, which make test-faults sets, tries every point of failure in place of a sample.
 func TestAnUpdateSurvivesFaults(t *testing.T) {
-	callStep, rowStep, kills := int64(13), 23, 4
+	callStep, rowStep, sizeFactor, kills := int64(13), 23, 12.0, 4
 	if os.Getenv("FAULTS") == "all" {
-		callStep, rowStep, kills = 1, 1, 200
+		callStep, rowStep, sizeFactor, kills = 1, 1, 1.2, 200
 	}
 	l := newLedger(t)
 	l.failStorage(callStep)
 	l.failDatabase(rowStep)
+	l.limitFiles(sizeFactor)
 	l.kill(kills)
 }
 

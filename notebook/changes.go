@@ -8,16 +8,26 @@ import (
 	"tarn/notebook/refusal"
 )
 
-// ApplyChanges applies a CodeMirror ChangeSet in its JSON form: a list in which a number keeps that many UTF-16 units,
-// and [n, line...] replaces n units with the lines.
-func ApplyChanges(text string, changes json.RawMessage) (string, error) {
-	misfit := refusal.Invalid.Because("The edit does not fit the cell's text.")
+// applyEdits gives a text after some edits. It converts the text once, since one push may hold thousands.
+func applyEdits(text string, edits []Edit) (string, error) {
+	units, spare := utf16.Encode([]rune(text)), []uint16(nil)
+	for _, edit := range edits {
+		next, fits := applyChanges(units, edit.Changes, spare[:0])
+		if !fits {
+			return "", refusal.Invalid.Because("The edit does not fit the cell's text.")
+		}
+		units, spare = next, units
+	}
+	return string(utf16.Decode(units)), nil
+}
+
+// applyChanges appends to result what a CodeMirror ChangeSet makes of a text. Its JSON form is a list in which a number
+// keeps that many UTF-16 units, and [n, line...] replaces n units with the lines.
+func applyChanges(rest []uint16, changes json.RawMessage, result []uint16) (_ []uint16, fits bool) {
 	var sections []any
 	if json.Unmarshal(changes, &sections) != nil || sections == nil {
-		return "", misfit
+		return nil, false
 	}
-	rest := utf16.Encode([]rune(text))
-	result := make([]uint16, 0, len(rest))
 	for _, section := range sections {
 		parts, replaces := section.([]any)
 		if replaces && len(parts) > 0 {
@@ -25,21 +35,18 @@ func ApplyChanges(text string, changes json.RawMessage) (string, error) {
 		}
 		length, ok := section.(float64)
 		if !ok || length < 0 || length > float64(len(rest)) || length != float64(int(length)) {
-			return "", misfit
+			return nil, false
 		}
 		kept := rest[:int(length)]
 		if replaces {
 			if kept, ok = insertion(parts[1:]); !ok {
-				return "", misfit
+				return nil, false
 			}
 		}
 		result = append(result, kept...)
 		rest = rest[int(length):]
 	}
-	if len(rest) > 0 {
-		return "", misfit
-	}
-	return string(utf16.Decode(result)), nil
+	return result, len(rest) == 0
 }
 
 func insertion(lines []any) ([]uint16, bool) {
@@ -54,8 +61,8 @@ func insertion(lines []any) ([]uint16, bool) {
 	return utf16.Encode([]rune(strings.Join(texts, "\n"))), true
 }
 
-// ChangesBetween gives a ChangeSet that replaces what differs, keeping the common start and end so that cursors stay.
-func ChangesBetween(before, after string) (json.RawMessage, error) {
+// changesBetween gives a ChangeSet that replaces what differs, keeping the common start and end so that cursors stay.
+func changesBetween(before, after string) (json.RawMessage, error) {
 	from, to := []rune(before), []rune(after)
 	start, end := 0, 0
 	for start < min(len(from), len(to)) && from[start] == to[start] {

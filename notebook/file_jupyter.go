@@ -2,12 +2,13 @@ package notebook
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 )
 
 type jupyterFile struct {
-	Cells    []jupyterCell `json:"cells"`
+	Cells    jupyterCells `json:"cells"`
 	Metadata struct {
 		Databricks *jupyterLanguage `json:"application/vnd.databricks.v1+notebook,omitempty"`
 		Kernel     *jupyterLanguage `json:"kernelspec,omitempty"`
@@ -39,6 +40,18 @@ type jupyterExtras struct {
 	Chart json.RawMessage `json:"chart,omitempty"`
 }
 
+// jupyterCells are counted before they are read, since a cell of three bytes takes a hundred in memory.
+type jupyterCells []jupyterCell
+
+func (c *jupyterCells) UnmarshalJSON(data []byte) error {
+	var counted []struct{}
+	_ = json.Unmarshal(data, &counted) // The second reading reports a mistake.
+	if len(counted) > maxFileCells {
+		return errTooManyCells
+	}
+	return json.Unmarshal(data, (*[]jupyterCell)(c))
+}
+
 // jupyterText is written as a list of lines, and read as that or as one string.
 type jupyterText []string
 
@@ -62,7 +75,9 @@ func (f *jupyterFile) language() Language {
 
 func readJupyter(name string, data []byte) (*File, error) {
 	var parsed jupyterFile
-	if err := json.Unmarshal(data, &parsed); err != nil {
+	if err := json.Unmarshal(data, &parsed); errors.Is(err, errTooManyCells) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: not a Jupyter notebook: %w", name, err)
 	}
 	if parsed.Format != 4 {

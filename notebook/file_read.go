@@ -10,6 +10,14 @@ import (
 	"unicode/utf8"
 )
 
+// The limits of a file. One on the command line may be larger than a notebook of the server.
+const (
+	maxFileCells = 20_000
+	maxFileLines = 1_000_000
+)
+
+var errTooManyCells = fmt.Errorf("the file has more than the limit of %d cells", maxFileCells)
+
 // File is a source file or an exported notebook, cut into cells.
 type File struct {
 	Cells []FileCell
@@ -80,9 +88,10 @@ func Read(name string, data []byte) (*File, error) {
 }
 
 func checkEncoding(name string, data []byte) error {
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return fmt.Errorf("%s:%d:1: the file is not UTF-8 text; save it as UTF-8", name, i+1)
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return fmt.Errorf("%s:%d:1: the file is not UTF-8 text; save it as UTF-8", name, number)
 		}
 	}
 	return nil
@@ -122,6 +131,9 @@ type sourceReader struct {
 
 func readSource(name, text string, language Language) (*File, error) {
 	r := sourceReader{name: name, language: language}
+	if strings.Count(text, "\n") > maxFileLines {
+		return nil, fmt.Errorf("%s: the file has more than the limit of %d lines", name, maxFileLines)
+	}
 	lines := strings.Split(text, "\n")
 	start := 0
 	if strings.TrimSpace(r.comment(lines[0])) == headerWords {
@@ -145,7 +157,9 @@ func readSource(name, text string, language Language) (*File, error) {
 	if !r.file.Notebook {
 		return &File{Cells: []FileCell{{Cell: Cell{Language: language, Text: text}, Line: 1, Source: name}}}, nil
 	}
-	r.addCell(lines[start:], start+1)
+	if r.addCell(lines[start:], start+1); len(r.file.Cells) > maxFileCells {
+		return nil, fmt.Errorf("%s: %w", name, errTooManyCells)
+	}
 	return &r.file, nil
 }
 

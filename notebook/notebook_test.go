@@ -86,7 +86,7 @@ func TestApplyChanges(t *testing.T) {
 		`[3]`: "refused", `[5]`: "refused", `[-1,5]`: "refused", `[[],4]`: "refused", `[[4,1]]`: "refused", `[[4,"\r"]]`: "refused",
 		`[1.5,2.5]`: "refused", `null`: "refused", `{}`: "refused",
 	} {
-		got, err := ApplyChanges("a😀b", json.RawMessage(changes))
+		got, err := applyEdits("a😀b", []Edit{{Changes: json.RawMessage(changes)}})
 		if err != nil {
 			got = "refused"
 		}
@@ -106,8 +106,8 @@ func TestChangesBetweenLeadFromOneTextToTheOther(t *testing.T) {
 	}
 	for range 2000 {
 		before, after := text(), text()
-		changes, err := ChangesBetween(before, after)
-		if got, applyErr := ApplyChanges(before, changes); err != nil || applyErr != nil || got != after {
+		changes, err := changesBetween(before, after)
+		if got, applyErr := applyEdits(before, []Edit{{Changes: changes}}); err != nil || applyErr != nil || got != after {
 			t.Fatalf("%q to %q by %s: got %q, %v, %v", before, after, changes, got, err, applyErr)
 		}
 	}

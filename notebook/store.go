@@ -68,6 +68,9 @@ func (s *Store) Create(header Header, content Content) (string, error) {
 		if _, err := replaceCells(tx, id, content.Cells); err != nil {
 			return err
 		}
+		if err := checkSize(tx, id); err != nil {
+			return err
+		}
 		_, err = s.saveRevision(tx, id, header.Owner, "")
 		return err
 	})
@@ -80,6 +83,16 @@ func checkSettings(tx workspace.Querier, id string, settings Settings) error {
 	taken, err := workspace.Value[bool](tx, "SELECT 1 FROM notebooks WHERE pipeline = ? AND id <> ?", settings.Pipeline, id)
 	if taken {
 		return refusal.Conflict.Because("Another notebook's pipeline is named %s.", settings.Pipeline)
+	}
+	return err
+}
+
+// checkSize bounds what each page, revision and call to a kernel carries.
+func checkSize(tx workspace.Querier, id string) error {
+	size, err := workspace.Value[int](tx,
+		"SELECT coalesce(sum(octet_length(text)), 0) FROM cells WHERE notebook = ? AND position IS NOT NULL", id)
+	if size > maxTextBytes {
+		return refusal.TooLarge.Because("A notebook holds at most 10 MiB of text.")
 	}
 	return err
 }
@@ -102,6 +115,9 @@ func (s *Store) Configure(header Header, editor string, settings Settings) error
 func (s *Store) edit(id, editor string, change func(tx workspace.Querier) error) error {
 	return s.db.Write(func(tx workspace.Querier) error {
 		if err := change(tx); err != nil {
+			return err
+		}
+		if err := checkSize(tx, id); err != nil {
 			return err
 		}
 		return tx.Change("notebook", `UPDATE notebooks SET editor = ?1, updated = ?2, unsaved = iif(unsaved = 0, ?2, unsaved)

@@ -44,8 +44,8 @@ func readOrder(q workspace.Querier, notebook string) ([]string, error) {
 }
 
 func writeOrder(tx workspace.Querier, notebook string, order []string) error {
-	if len(order) > MaxCells {
-		return refusal.TooLarge.Because("A notebook holds at most %d cells.", MaxCells)
+	if err := CheckCellCount(len(order)); err != nil {
+		return err
 	}
 	return tx.Exec(`UPDATE cells SET position = (SELECT key FROM json_each(?) WHERE value = cells.id) WHERE notebook = ?`,
 		workspace.AsJSON(order), notebook)
@@ -125,15 +125,15 @@ func (s *Store) Push(notebook, editor, id string, version int, edits []Edit) err
 		case version > cell.Version:
 			return refusal.Conflict.Because("The page is ahead of the server's copy of this cell. Copy your text and reload.")
 		}
-		return applyEdits(tx, notebook, &cell, edits)
+		return editCell(tx, notebook, &cell, edits)
 	})
 }
 
-func applyEdits(tx workspace.Querier, notebook string, cell *Cell, edits []Edit) (err error) {
+func editCell(tx workspace.Querier, notebook string, cell *Cell, edits []Edit) (err error) {
+	if cell.Text, err = applyEdits(cell.Text, edits); err != nil {
+		return err
+	}
 	for _, edit := range edits {
-		if cell.Text, err = ApplyChanges(cell.Text, edit.Changes); err != nil {
-			return err
-		}
 		err = tx.Exec("INSERT INTO edits VALUES (?, ?, ?, ?, ?)", notebook, cell.ID, cell.Version, edit.ClientID, string(edit.Changes))
 		if err != nil {
 			return err
@@ -197,8 +197,8 @@ func adoptIDs(cells, existing []Cell) []Cell {
 }
 
 func replaceCells(tx workspace.Querier, notebook string, cells []Cell) ([]Rewrite, error) {
-	if len(cells) > MaxCells {
-		return nil, refusal.TooLarge.Because("A notebook holds at most %d cells.", MaxCells)
+	if err := CheckCellCount(len(cells)); err != nil {
+		return nil, err
 	}
 	var rewrites []Rewrite
 	var order []string
@@ -225,13 +225,13 @@ func rewriteCell(tx workspace.Querier, notebook string, cell Cell) (Rewrite, err
 	}
 	var edits []Edit
 	if old.Text != cell.Text {
-		changes, err := ChangesBetween(old.Text, cell.Text)
+		changes, err := changesBetween(old.Text, cell.Text)
 		if err != nil {
 			return Rewrite{}, err
 		}
 		edits = []Edit{{ClientID: "server", Changes: changes}}
 	}
 	cell.Text, cell.Version = old.Text, old.Version
-	err = applyEdits(tx, notebook, &cell, edits)
+	err = editCell(tx, notebook, &cell, edits)
 	return Rewrite{Cell: cell, Edits: edits}, err
 }

@@ -1,6 +1,7 @@
 package notebook
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +13,8 @@ import (
 // The limits of a notebook.
 const (
 	MaxCells      = 1000
-	MaxCellBytes  = 1 << 20
+	maxCellBytes  = 1 << 20
+	maxTextBytes  = 10 << 20
 	maxChartBytes = 16 << 10
 	maxNameBytes  = 200
 	maxParameters = 200
@@ -57,12 +59,26 @@ func (c *Cell) check() error {
 		return refusal.Invalid.Because("A cell's id is up to 40 letters, digits and dashes.")
 	case !slices.Contains([]Language{SQL, Python, Markdown}, c.Language):
 		return refusal.Invalid.Because("A cell's language is sql, python or markdown, not %q.", c.Language)
-	case len(c.Text) > MaxCellBytes:
-		return refusal.TooLarge.Because("A cell holds at most 1 MiB of text.")
 	case len(c.Chart) > maxChartBytes:
 		return refusal.TooLarge.Because("A chart's settings hold at most 16 KiB.")
 	}
-	return checkLine("title", c.Title)
+	return cmp.Or(CheckText(c.Text), checkLine("title", c.Title))
+}
+
+// CheckText refuses a text that is too long for a cell.
+func CheckText(text string) error {
+	if len(text) > maxCellBytes {
+		return refusal.TooLarge.Because("A cell holds at most 1 MiB of text.")
+	}
+	return nil
+}
+
+// CheckCellCount refuses more cells than a notebook holds.
+func CheckCellCount(cells int) error {
+	if cells > MaxCells {
+		return refusal.TooLarge.Because("A notebook holds at most %d cells.", MaxCells)
+	}
+	return nil
 }
 
 func (s Settings) check() error {

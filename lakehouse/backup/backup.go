@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"tarn/lakehouse"
+	"tarn/lakehouse/disk"
 	"tarn/lakehouse/objstore"
 	"tarn/lakehouse/sqlitedb"
 )
@@ -57,7 +58,10 @@ func Write(ctx context.Context, lake *lakehouse.Lake, path string) (Size, error)
 	if err := errors.Join(a.out.Close(), compressed.Close(), file.Sync()); err != nil {
 		return Size{}, err
 	}
-	return a.Size, os.Rename(file.Name(), path)
+	if err := os.Rename(file.Name(), path); err != nil {
+		return Size{}, err
+	}
+	return a.Size, disk.Sync(filepath.Dir(path))
 }
 
 func (a *archive) addHome(lake *lakehouse.Lake) error {
@@ -125,7 +129,8 @@ func (a *archive) addFolder(prefix, folder string) error {
 		if info, err := os.Lstat(file.Location); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(name, ".") {
 			continue
 		}
-		if err := a.add(name, file); err != nil {
+		// Nothing holds the volumes still, so a file may have gone since it was listed.
+		if err := a.add(name, file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -138,6 +143,14 @@ func (a *archive) add(name string, file objstore.Object) error {
 		return err
 	}
 	defer content.Close()
+	// A local file may have been replaced since it was listed, and must not be cut to the old one's size.
+	if opened, isLocal := content.(fs.File); isLocal {
+		info, err := opened.Stat()
+		if err != nil {
+			return err
+		}
+		file.Size, file.Modified = info.Size(), info.ModTime()
+	}
 	// PAX keeps a time to the nanosecond, by which a stream knows that it has read a file.
 	header := &tar.Header{Name: name, Size: file.Size, Mode: 0o600, ModTime: file.Modified, Format: tar.FormatPAX}
 	if err := a.out.WriteHeader(header); err != nil {

@@ -9,13 +9,18 @@ import (
 	"fmt"
 	"net/url"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 
 	"tarn/lakehouse/filelock"
 )
 
 // ErrNewer says that a later version of Tarn has written the file.
 var ErrNewer = errors.New("was written by a newer version of Tarn")
+
+// writerSettings make a commit durable, which on macOS takes fullfsync, and let the log shrink after a large transaction.
+const writerSettings = "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=fullfsync(1)" +
+	"&_pragma=journal_size_limit(67108864)&_pragma=foreign_keys(1)&_txlock=immediate"
 
 // DB is an open database. The embedded pool only reads; changes go through Write.
 type DB struct {
@@ -34,19 +39,16 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	defer turn.Release()
 	source := sourceOf(path)
 	db := &DB{path: path}
-	db.writer, err = sql.Open("sqlite",
-		source+"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate")
+	db.writer, err = sql.Open("sqlite", source+writerSettings)
 	if err != nil {
 		return nil, err
 	}
 	db.writer.SetMaxOpenConns(1)
-	_, err = db.writer.ExecContext(ctx,
-		`CREATE TABLE IF NOT EXISTS migrations (owner TEXT PRIMARY KEY, applied INTEGER NOT NULL)`)
-	if err == nil {
+	if err = db.writer.PingContext(ctx); err == nil {
 		db.DB, err = sql.Open("sqlite", source+"&_pragma=query_only(1)")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.writer.Close())
+		return nil, errors.Join(db.explain("open", err), db.writer.Close())
 	}
 	db.SetMaxIdleConns(4)
 	return db, nil
@@ -73,22 +75,39 @@ func (db *DB) Write(ctx context.Context, do func(*sql.Tx) error) error {
 	// Once begun, a transaction ends by its own result: a cancellation racing COMMIT would hide the outcome.
 	tx, err := db.writer.BeginTx(context.WithoutCancel(ctx), nil)
 	if err != nil {
-		return fmt.Errorf("write %s: %w", db.path, err)
+		return db.explain("write", err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := do(tx); err != nil {
-		return err
+	if err = do(tx); err == nil {
+		err = tx.Commit()
 	}
-	if err := tx.Commit(); err != nil {
-		return fmt.Errorf("write %s: %w", db.path, err)
+	if _, own := errors.AsType[*sqlite.Error](err); own {
+		return db.explain("write", err)
 	}
-	return nil
+	return err
+}
+
+// explain names the file, and the likely cause where SQLite's own words do not.
+func (db *DB) explain(step string, err error) error {
+	advice := ""
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		const primaryCode = 0xff
+		switch failure.Code() & primaryCode {
+		case codes.SQLITE_IOERR:
+			advice = "; the disk may be full"
+		case codes.SQLITE_BUSY:
+			advice = "; another program has kept it locked for a minute"
+		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
+			advice = "; the file is damaged, so restore a backup"
+		}
+	}
+	return fmt.Errorf("%s %s: %w%s", step, db.path, err, advice)
 }
 
 // CopyTo writes a consistent copy of the database to a new file, without stopping readers.
 func (db *DB) CopyTo(ctx context.Context, path string) error {
 	if _, err := db.writer.ExecContext(ctx, `VACUUM INTO ?`, path); err != nil {
-		return fmt.Errorf("copy %s: %w", db.path, err)
+		return db.explain("copy", err)
 	}
 	return nil
 }
@@ -96,6 +115,10 @@ func (db *DB) CopyTo(ctx context.Context, path string) error {
 // Migrate applies the steps that the owner has not applied yet. A released step never changes; add another.
 // A file that has seen more steps than these is refused untouched, with ErrNewer.
 func (db *DB) Migrate(ctx context.Context, owner string, steps ...string) error {
+	_, err := db.writer.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS migrations (owner TEXT PRIMARY KEY, applied INTEGER NOT NULL)`)
+	if err != nil {
+		return db.explain("open", err)
+	}
 	if applied, err := db.applied(ctx, db.DB, owner, len(steps)); err != nil || applied == len(steps) {
 		return err
 	}
@@ -118,7 +141,7 @@ func (db *DB) applied(ctx context.Context, from Querier, owner string, known int
 	var applied int
 	err := from.QueryRowContext(ctx, `SELECT coalesce(max(applied), 0) FROM migrations WHERE owner = ?`, owner).Scan(&applied)
 	if err != nil {
-		return 0, fmt.Errorf("read %s: %w", db.path, err)
+		return 0, db.explain("read", err)
 	}
 	if applied > known {
 		return 0, fmt.Errorf("%s %w (%s format %d; this version knows %d), so upgrade Tarn to open it",

@@ -2,6 +2,7 @@ package access
 
 import (
 	"maps"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -32,7 +33,7 @@ func (a *attempts) begin(name, address string, now time.Time) error {
 		a.windows = map[string]window{}
 	}
 	maps.DeleteFunc(a.windows, func(_ string, w window) bool { return !now.Before(w.ends) })
-	limits := map[string]int{"account " + name: attemptsPerAccount, "address " + address: attemptsPerAddress}
+	limits := map[string]int{"account " + name: attemptsPerAccount, addressKey(address): attemptsPerAddress}
 	for key, limit := range limits {
 		if current := a.windows[key]; current.count >= limit {
 			return refusal.TooMany.Because("Too many wrong passwords. Try again in %d minutes.", current.ends.Sub(now)/time.Minute+1)
@@ -53,7 +54,15 @@ func (a *attempts) succeed(name, address string) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	delete(a.windows, "account "+name)
-	current := a.windows["address "+address]
+	current := a.windows[addressKey(address)]
 	current.count--
-	a.windows["address "+address] = current
+	a.windows[addressKey(address)] = current
+}
+
+// addressKey counts an IPv6 network as one address, since one machine commonly has all of it.
+func addressKey(address string) string {
+	if parsed, err := netip.ParseAddr(address); err == nil && parsed.Unmap().Is6() {
+		address = netip.PrefixFrom(parsed, 64).Masked().String()
+	}
+	return "address " + address
 }

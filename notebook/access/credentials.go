@@ -149,7 +149,8 @@ func (s *Store) caller(condition string, args ...any) (Caller, error) {
 		return caller, refusal.Unauthenticated.Because("Sign in, or send an API token as Authorization: Bearer TOKEN.")
 	}
 	if err == nil && now.Sub(caller.lastUsed) > time.Hour {
-		err = s.db.Exec("UPDATE credentials SET last_used = ? WHERE id = ?", now, caller.Credential)
+		// On a full disk this fails, and people must still get in to make room.
+		_ = s.db.Exec("UPDATE credentials SET last_used = ? WHERE id = ?", now, caller.Credential)
 	}
 	return caller, err
 }

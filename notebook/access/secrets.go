@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"tarn/kernel/wire"
+	"tarn/lakehouse/disk"
 	"tarn/notebook/api"
 	"tarn/notebook/refusal"
 	"tarn/notebook/workspace"
@@ -60,7 +61,10 @@ func keyFromFile(path string) (string, error) {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return "", err
 	}
-	return key, os.Rename(file.Name(), path)
+	if err := os.Rename(file.Name(), path); err != nil {
+		return "", err
+	}
+	return key, disk.Sync(filepath.Dir(path))
 }
 
 // Seal encrypts a value. It opens only under the same name, so sealed values cannot be swapped.

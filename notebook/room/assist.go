@@ -9,7 +9,6 @@ import (
 	"tarn/notebook"
 	"tarn/notebook/api"
 	"tarn/notebook/compute"
-	"tarn/notebook/refusal"
 	"tarn/sparksql/diag"
 )
 
@@ -28,8 +27,8 @@ func (s sender) complete(draft api.Draft) (completions wire.Completions, err err
 // assist asks the sender's kernel about a cell, with the editor's text in the place of the stored one.
 func (s sender) assist(method wire.Method, draft api.Draft, result any) error {
 	r := s.room
-	if len(draft.Text) > notebook.MaxCellBytes {
-		return refusal.TooLarge.Because("A cell holds at most 1 MiB of text.")
+	if err := notebook.CheckText(draft.Text); err != nil {
+		return err
 	}
 	content, err := r.Notebooks.Content(r.id)
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -20,8 +22,9 @@ import (
 const (
 	maxFrameBytes = 8 << 20
 	maxPeers      = 500
-	// A socket that falls this many frames behind is closed. It loses nothing: it catches up when it reconnects.
+	// A socket that falls this far behind is closed. It loses nothing: it catches up when it reconnects.
 	outboxFrames = 4096
+	outboxBytes  = 64 << 20
 	// maxAsking bounds one socket's checks and completions that are waiting for a kernel.
 	maxAsking    = 16
 	pingInterval = 25 * time.Second
@@ -33,6 +36,7 @@ const (
 var (
 	errAccessLost = &websocket.CloseError{Code: api.CloseAccessLost, Text: "access was lost"}
 	errBehind     = &websocket.CloseError{Code: websocket.CloseTryAgainLater, Text: "the connection fell behind"}
+	errTooLong    = &websocket.CloseError{Code: websocket.CloseMessageTooBig, Text: "a message holds at most 8 MiB"}
 	errNotJSON    = &websocket.CloseError{Code: websocket.CloseUnsupportedData, Text: "a frame was not a request"}
 )
 
@@ -49,6 +53,8 @@ type peer struct {
 	ctx    context.Context
 	close  context.CancelCauseFunc
 	outbox chan []byte
+	// unsent counts the bytes in the outbox.
+	unsent atomic.Int64
 	asking chan struct{}
 	tasks  sync.WaitGroup
 }
@@ -75,13 +81,20 @@ func (r *Room) Serve(connection *websocket.Conn, caller access.Caller) {
 }
 
 func (p *peer) read(connection *websocket.Conn) error {
-	connection.SetReadLimit(maxFrameBytes)
 	heard := func(string) error { return connection.SetReadDeadline(time.Now().Add(silenceLimit)) }
 	connection.SetPongHandler(heard)
 	for heard("") == nil {
-		_, data, err := connection.ReadMessage()
+		_, message, err := connection.NextReader()
 		if err != nil {
 			return nil
+		}
+		// The library's own limit would close the socket without saying why.
+		data, err := io.ReadAll(io.LimitReader(message, maxFrameBytes+1))
+		if err != nil {
+			return nil
+		}
+		if len(data) > maxFrameBytes {
+			return errTooLong
 		}
 		var request api.Envelope
 		if json.Unmarshal(data, &request) != nil {
@@ -102,6 +115,7 @@ func (p *peer) write(connection *websocket.Conn) {
 		select {
 		case data = <-p.outbox:
 			kind = websocket.TextMessage
+			p.unsent.Add(-int64(len(data)))
 		case <-pings.C:
 		case <-p.ctx.Done():
 			reason, ok := errors.AsType[*websocket.CloseError](context.Cause(p.ctx))
@@ -120,6 +134,10 @@ func (p *peer) write(connection *websocket.Conn) {
 // send never waits, since its callers hold the room's lock.
 func (p *peer) send(data []byte) {
 	if p.ctx.Err() != nil {
+		return
+	}
+	if waiting := p.unsent.Add(int64(len(data))) - int64(len(data)); waiting > outboxBytes {
+		p.close(errBehind)
 		return
 	}
 	select {
@@ -175,7 +193,7 @@ func (p *peer) dispatch(request api.Envelope) {
 	switch {
 	case err != nil:
 	case !known:
-		err = refusal.Invalid.Because("There is no message of the type %q.", request.Type)
+		err = refusal.Invalid.Because("There is no message of the type %.40q.", request.Type)
 	case p.joined == (request.Type == "hello"):
 		err = refusal.Invalid.Because("Send hello first, and only once.")
 	case !from.holds.Includes(handle.role):

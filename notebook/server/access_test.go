@@ -245,7 +245,9 @@ func TestGrantsGuardEveryWayToData(t *testing.T) {
 		}
 	}
 	const loadTable = "GET //api/iceberg/v1/hr/namespaces/pay/tables/t"
-	s.visitor().expect(http.StatusUnauthorized, loadTable, nil)
+	s.visitor().expect(http.StatusUnauthorized, loadTable, nil, `{"error":{`, `"type":"NotAuthorizedException","code":401`)
+	s.admin.expect(http.StatusNotAcceptable, "POST //api/iceberg/v1/hr/namespaces", nil, "read-only")
+	s.admin.expect(http.StatusNotFound, "GET //api/iceberg/v1/hr/namespaces?parent=missing", nil, "NoSuchNamespaceException")
 	if response, _ := ada.send(loadTable, nil); response.StatusCode/100 != 4 {
 		t.Errorf("the Iceberg catalog answered %d", response.StatusCode)
 	}

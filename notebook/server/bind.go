@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
 
 	"tarn/notebook/api"
@@ -21,7 +22,8 @@ import (
 const (
 	maxBodyBytes     = 16 << 20
 	maxOpenBodyBytes = 8 << 10
-	bodyLimit        = time.Minute
+	// bodyLimit is how long a JSON body may take, and how long an upload may be silent.
+	bodyLimit = time.Minute
 )
 
 // bind reads a route's input. An unknown field is refused, so that a misspelt option is never ignored.
@@ -33,6 +35,10 @@ func bind(c *gin.Context, route api.Route, into any) error {
 	if route.Need == api.Open {
 		limit = maxOpenBodyBytes
 	}
+	tooLarge := refusal.TooLarge.Because("The request's body is over the limit of %s.", humanize.IBytes(uint64(limit)))
+	if c.Request.ContentLength > limit {
+		return tooLarge
+	}
 	// The deadline is lifted afterwards, since its passing would cancel a long request's context.
 	connection := http.NewResponseController(c.Writer)
 	_ = connection.SetReadDeadline(time.Now().Add(bodyLimit))
@@ -40,8 +46,8 @@ func bind(c *gin.Context, route api.Route, into any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(c.Writer, c.Request.Body, limit))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refusal.TooLarge.Because("The request's body is over %d KiB.", limit>>10)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return refusal.Invalid.Because("The request's body is not valid: %s.", strings.TrimPrefix(err.Error(), "json: "))
@@ -50,6 +56,17 @@ func bind(c *gin.Context, route api.Route, into any) error {
 		return refusal.Invalid.Because("The request's body holds more than one JSON value.")
 	}
 	return nil
+}
+
+// streamedBody is a body of any length, which fails when its sender falls silent.
+type streamedBody struct {
+	io.Reader
+	connection *http.ResponseController
+}
+
+func (b streamedBody) Read(p []byte) (int, error) {
+	_ = b.connection.SetReadDeadline(time.Now().Add(bodyLimit))
+	return b.Reader.Read(p)
 }
 
 func bindQuery(query url.Values, into reflect.Value) error {

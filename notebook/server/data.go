@@ -5,10 +5,13 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 
+	"github.com/dustin/go-humanize"
 	"github.com/gin-gonic/gin"
 
 	"tarn/kernel/wire"
+	"tarn/lakehouse/rest"
 	"tarn/notebook/api"
 	"tarn/notebook/browse"
 	"tarn/notebook/refusal"
@@ -55,7 +58,8 @@ func (s *Server) icebergCatalog(c *gin.Context) {
 		policy, err = s.access.Policy(caller.Account)
 	}
 	if err != nil {
-		s.refuse(c, err)
+		status, failure := s.explain(c, err)
+		rest.Refuse(c.Writer, status, failure.Message)
 		return
 	}
 	c.Set(userKey, caller.Name)
@@ -104,15 +108,17 @@ func onVolumes[In, Out any](s *Server, handle func(*request, volumes.Volumes, In
 }
 
 func (s *Server) uploadFile(r *request, v volumes.Volumes, upload api.Upload) (api.Uploaded, error) {
-	tooLarge := refusal.TooLarge.Because("An upload holds at most %d MiB. The server's --max-upload sets that.", s.config.MaxUpload>>20)
+	tooLarge := refusal.TooLarge.Because("An upload holds at most %s. The server's --max-upload sets that.",
+		humanize.IBytes(uint64(s.config.MaxUpload)))
 	if r.Request.ContentLength > s.config.MaxUpload {
 		return api.Uploaded{}, tooLarge
 	}
-	stored, err := v.Upload(upload, http.MaxBytesReader(r.Writer, r.Request.Body, s.config.MaxUpload))
+	body := http.MaxBytesReader(r.Writer, r.Request.Body, s.config.MaxUpload)
+	stored, err := v.Upload(upload, streamedBody{body, http.NewResponseController(r.Writer)})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return stored, tooLarge
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return stored, refusal.Invalid.Because("The upload was cut short, and nothing was stored.")
 	}
 	return stored, err

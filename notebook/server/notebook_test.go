@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -106,4 +108,23 @@ func TestUploads(t *testing.T) {
 	s.admin.expect(http.StatusBadRequest, "PUT /files/content?path=/Volumes/c/s/v/../w/a", "x")
 	s.admin.must("DELETE"+strings.Replace(file, "/content", "", 1), nil)
 	s.admin.expect(http.StatusNotFound, "GET"+file, nil)
+}
+
+func TestAKilledUploadLeavesNothing(t *testing.T) {
+	s := newSite(t)
+	s.admin.must("POST /volumes", api.FilePath{Path: "/Volumes/c/s/v"})
+	volume := filepath.Join(s.home, "volumes/c/s/v")
+	check(t, os.WriteFile(volume+"/.tarn-upload-left", []byte("half"), 0o600))
+	s.restart()
+	if left, err := os.ReadDir(volume); err != nil || len(left) > 0 {
+		t.Errorf("the volume holds %v, %v", left, err)
+	}
+}
+
+func TestPeopleGetInWhenTheWorkspaceCannotBeWritten(t *testing.T) {
+	s := newSite(t)
+	s.admin.must("PUT /files/content?path=/Volumes/c/s/v/large", "x")
+	check(t, s.db.Exec("CREATE TRIGGER full BEFORE UPDATE ON credentials BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END"))
+	s.advance(2 * time.Hour)
+	s.admin.must("DELETE /files?path=/Volumes/c/s/v/large", nil)
 }

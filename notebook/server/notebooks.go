@@ -109,6 +109,9 @@ func (s *Server) create(r *request, header notebook.Header, content notebook.Con
 }
 
 func (s *Server) createNotebook(r *request, wanted api.NewNotebook) (api.Notebook, error) {
+	if err := notebook.CheckCellCount(len(wanted.Cells)); err != nil {
+		return api.Notebook{}, err
+	}
 	content := notebook.Content{Settings: *cmp.Or(wanted.Settings, &notebook.Settings{})}
 	for _, cell := range wanted.Cells {
 		content.Cells = append(content.Cells, notebook.Cell{Language: cell.Language, Text: cell.Text})

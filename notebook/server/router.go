@@ -97,8 +97,7 @@ func (s *Server) route(context.Context) error {
 	description, err := api.OpenAPI()
 	router.GET("/api/openapi.json", func(c *gin.Context) { c.Data(http.StatusOK, jsonType, description) })
 	router.GET("/healthz", s.health)
-	router.GET(icebergPrefix+"/*path", s.icebergCatalog)
-	router.HEAD(icebergPrefix+"/*path", s.icebergCatalog)
+	router.Any(icebergPrefix+"/*path", s.icebergCatalog)
 	router.NoRoute(s.elsewhere)
 	s.router = router
 	return err

@@ -30,6 +30,7 @@ import (
 	"tarn/notebook/room"
 	"tarn/notebook/runner"
 	"tarn/notebook/schedule"
+	"tarn/notebook/volumes"
 	"tarn/notebook/workspace"
 )
 
@@ -121,6 +122,7 @@ func (s *Server) openStores(ctx context.Context) (err error) {
 		lock.Release()
 		return nil
 	})
+	volumes.RemovePartial(home)
 	if s.db, err = workspace.Open(home, s.config.Now); err != nil {
 		return err
 	}
@@ -147,7 +149,7 @@ func (s *Server) openCompute(context.Context) (err error) {
 	})
 	s.runner = runner.New(runner.Services{
 		Notebooks: s.notebooks, Runs: s.schedules, Compute: s.compute, Rooms: s.rooms, Log: s.config.Log,
-		Now: s.config.Now, Ended: s.runEnded,
+		Now: s.config.Now, Conf: s.config.Kernel.Conf, Ended: s.runEnded,
 	})
 	if err != nil {
 		return err

@@ -7,17 +7,28 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"tarn/engine/authz"
+	"tarn/lakehouse/disk"
 	"tarn/notebook"
 	"tarn/notebook/api"
 	"tarn/notebook/refusal"
 	"tarn/notebook/workspace"
 )
 
-// uploadPrefix begins with a dot, so that pipelines pass over a file that is still arriving.
+// uploadPrefix names a file that is still arriving, at the top of its volume. Pipelines pass over it for its dot.
 const uploadPrefix = ".tarn-upload-"
+
+// RemovePartial deletes what the uploads to a killed server left. No upload may be going.
+func RemovePartial(home string) {
+	root := filepath.Join(home, "volumes")
+	left, _ := fs.Glob(os.DirFS(root), "*/*/*/"+uploadPrefix+"*")
+	for _, name := range left {
+		_ = os.Remove(filepath.Join(root, name))
+	}
+}
 
 // Upload stores a file, which appears whole or not at all.
 func (v Volumes) Upload(upload api.Upload, content io.Reader) (stored api.Uploaded, err error) {
@@ -48,10 +59,7 @@ func (v Volumes) Upload(upload api.Upload, content io.Reader) (stored api.Upload
 }
 
 func receive(root *os.Root, name string, content io.Reader, overwrite bool) error {
-	if err := root.MkdirAll(path.Dir(name), 0o750); err != nil {
-		return err
-	}
-	partial := path.Join(path.Dir(name), uploadPrefix+workspace.NewID())
+	partial := uploadPrefix + workspace.NewID()
 	file, err := root.OpenFile(partial, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o640)
 	if err != nil {
 		return err
@@ -59,6 +67,9 @@ func receive(root *os.Root, name string, content io.Reader, overwrite bool) erro
 	defer func() { _ = root.Remove(partial) }()
 	_, err = io.Copy(file, content)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := root.MkdirAll(path.Dir(name), 0o750); err != nil {
 		return err
 	}
 	// Unlike a rename, a link fails if someone else has made the file meanwhile.
@@ -69,11 +80,12 @@ func receive(root *os.Root, name string, content io.Reader, overwrite bool) erro
 	if err := publish(partial, name); err != nil {
 		return err
 	}
-	folder, err := root.Open(path.Dir(name))
-	if err != nil {
-		return err
+	// The folders above the file may be new too.
+	for name != "." && err == nil {
+		name = path.Dir(name)
+		err = disk.Sync(filepath.Join(root.Name(), name))
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return err
 }
 
 var (

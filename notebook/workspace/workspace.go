@@ -9,14 +9,16 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	_ "modernc.org/sqlite" // the database/sql driver
+	"tarn/lakehouse/sqlitedb"
 )
+
+// readers bounds the connections that read.
+const readers = 8
 
 //go:embed *.sql
 var migrations embed.FS
@@ -25,8 +27,8 @@ var migrations embed.FS
 type DB struct {
 	Querier
 	// Now is the clock of everything stored here.
-	Now        func() time.Time
-	read, edit *sql.DB
+	Now  func() time.Time
+	file *sqlitedb.DB
 }
 
 // Open opens or makes the workspace in a home folder.
@@ -35,17 +37,13 @@ func Open(home string, now func() time.Time) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the workspace: %w", err)
 	}
-	address := (&url.URL{Scheme: "file", Path: path}).String() + "?_pragma=busy_timeout(10000)"
-	edit, editErr := sql.Open("sqlite", address+
-		"&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate")
-	read, readErr := sql.Open("sqlite", address+"&_pragma=query_only(1)")
-	if err := errors.Join(editErr, readErr); err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+	file, err := sqlitedb.Open(context.Background(), path)
+	if err != nil {
+		return nil, err
 	}
-	edit.SetMaxOpenConns(1)
-	read.SetMaxOpenConns(8)
-	read.SetMaxIdleConns(8)
-	db := &DB{Querier: Querier{read}, Now: now, read: read, edit: edit}
+	file.SetMaxOpenConns(readers)
+	file.SetMaxIdleConns(readers)
+	db := &DB{Querier: Querier{file.DB}, Now: now, file: file}
 	if err := db.Write(migrate); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
@@ -98,30 +96,21 @@ func migrate(tx Querier) error {
 
 // Write runs change in one transaction. It takes no context: a write that has begun finishes even if its caller left.
 func (db *DB) Write(change func(tx Querier) error) error {
-	tx, err := db.edit.BeginTx(context.Background(), nil)
-	if err != nil {
-		return err
-	}
-	// After a commit this does nothing; after a failure or a panic it frees the one connection.
-	defer func() { _ = tx.Rollback() }()
-	if err := change(Querier{tx}); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return db.file.Write(context.Background(), func(tx *sql.Tx) error { return change(Querier{tx}) })
 }
 
 // Exec runs one statement that writes.
 func (db *DB) Exec(statement string, args ...any) error {
-	return Querier{db.edit}.Exec(statement, args...)
+	return db.Write(func(tx Querier) error { return tx.Exec(statement, args...) })
 }
 
 // Change runs one statement that writes, and refuses if it found no row.
 func (db *DB) Change(noun, statement string, args ...any) error {
-	return Querier{db.edit}.Change(noun, statement, args...)
+	return db.Write(func(tx Querier) error { return tx.Change(noun, statement, args...) })
 }
 
 // Close closes the workspace.
-func (db *DB) Close() error { return errors.Join(db.read.Close(), db.edit.Close()) }
+func (db *DB) Close() error { return db.file.Close() }
 
 // NewID returns 80 random bits as letters and digits.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }

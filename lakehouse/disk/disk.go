@@ -1,0 +1,24 @@
+// Package disk has the two things that Tarn asks of a local file system and package os lacks.
+package disk
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// Sync makes a file's content, or a folder's list of names, outlast a power cut.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// Free gives the bytes that can still be written to the disk that holds a path.
+func Free(path string) (int64, error) {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(path, &disk)
+	return int64(disk.Bavail * uint64(disk.Bsize)), err
+}
