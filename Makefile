@@ -14,7 +14,7 @@ PAGE_SOURCES := $(shell find frontend -type f -not -path 'frontend/node_modules/
 GO_TEST := go test -trimpath -ldflags='-s -w' -timeout 20m
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' --exclude-dir=.tools --exclude-dir=node_modules .)))
 
-.PHONY: build demo test test-integration test-spark spark-tools test-faults test-race lint bench install dist clean requirements tools
+.PHONY: build demo test test-integration test-spark spark-tools test-faults test-race fuzz lint bench install dist clean requirements tools
 
 build: requirements $(PAGE)
 	go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o bin/tarn ./cmd/tarn
@@ -37,6 +37,10 @@ test-faults: requirements
 # The longest tests are left out, since the detector slows each several times over.
 test-race: requirements
 	$(GO_TEST) -race -skip 'TestScripts|TestDocs|Faults|CDCTargets|Batching|Recorded|Replay|DataFrame' ./e2e ./notebook/server ./notebook/schedule
+
+# FUZZ='ingest|Cron' runs only the targets whose package or name matches.
+fuzz: requirements
+	scripts/fuzz '$(or $(FUZZ_TIME),30s)' '$(FUZZ)'
 
 # SCENARIOS='cdc/clauses' runs only those scripts of e2e/testdata.
 test-spark: requirements spark-tools

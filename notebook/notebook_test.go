@@ -49,6 +49,14 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func exports(content Content) map[string]func() ([]byte, error) {
+	return map[string]func() ([]byte, error){
+		"n.sql":   func() ([]byte, error) { return WriteSource(content, SQL) },
+		"n.py":    func() ([]byte, error) { return WriteSource(content, Python) },
+		"n.ipynb": func() ([]byte, error) { return WriteJupyter(content) },
+	}
+}
+
 func TestExportsReadBackUnchanged(t *testing.T) {
 	content := Content{Settings: Settings{Pipeline: "p", Schema: "s", Parameters: map[string]string{"k": "a\nb"}}}
 	for _, language := range []Language{SQL, Python, Markdown} {
@@ -57,11 +65,7 @@ func TestExportsReadBackUnchanged(t *testing.T) {
 		}
 	}
 	content.Cells[1].Title, content.Cells[1].Chart = "A title", json.RawMessage(`"bar"`)
-	for name, write := range map[string]func() ([]byte, error){
-		"n.sql":   func() ([]byte, error) { return WriteSource(content, SQL) },
-		"n.py":    func() ([]byte, error) { return WriteSource(content, Python) },
-		"n.ipynb": func() ([]byte, error) { return WriteJupyter(content) },
-	} {
+	for name, write := range exports(content) {
 		data, err := write()
 		if err != nil {
 			t.Fatal(err)

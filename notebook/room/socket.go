@@ -66,14 +66,24 @@ func (r *Room) Serve(connection *websocket.Conn, caller access.Caller) {
 		return
 	}
 	defer r.all.workers.Done()
+	p := r.newPeer(caller)
+	p.tasks.Go(func() { p.write(connection) })
+	p.close(p.read(connection))
+	p.leave()
+}
+
+func (r *Room) newPeer(caller access.Caller) *peer {
 	p := &peer{
 		Peer: api.Peer{ID: workspace.NewID(), User: caller.Name, DisplayName: caller.DisplayName},
 		room: r, caller: caller, outbox: make(chan []byte, outboxFrames), asking: make(chan struct{}, maxAsking),
 	}
 	p.ctx, p.close = context.WithCancelCause(r.all.life)
-	p.tasks.Go(func() { p.write(connection) })
-	p.close(p.read(connection))
+	return p
+}
+
+func (p *peer) leave() {
 	p.tasks.Wait()
+	r := p.room
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.peers = slices.DeleteFunc(r.peers, func(other *peer) bool { return other == p })
