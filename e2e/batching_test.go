@@ -18,6 +18,9 @@ var batchedTables = map[string]string{
 	"kept":    "SELECT k, count(DISTINCT v) AS n, avg(price) AS mean, sort_array(collect_list(id)) AS ids FROM STREAM events GROUP BY ROLLUP (k)",
 	"top":     "SELECT window(at, '1 hour').start AS hour, count(*) AS n FROM STREAM events GROUP BY 1 ORDER BY n DESC, hour LIMIT 2",
 	"pairs":   "SELECT DISTINCT k, v FROM STREAM events",
+	"paired":  "SELECT a.id, b.id AS later, k FROM STREAM events a JOIN (SELECT id, k, v FROM STREAM events) b USING (k) WHERE a.id < b.id",
+	"triples": "SELECT a.k, count(*) AS n FROM STREAM events a JOIN STREAM events b ON a.v = b.v JOIN STREAM events c ON b.at <= c.at GROUP BY a.k",
+	"crossed": "SELECT 1 AS one FROM STREAM events a CROSS JOIN STREAM events b",
 	"chained": "SELECT count(*) AS n FROM (SELECT v FROM STREAM events UNION SELECT id FROM STREAM events)",
 }
 

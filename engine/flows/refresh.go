@@ -27,6 +27,9 @@ func (r *run) refresh(ctx context.Context, s *step) error {
 		return err
 	}
 	s.Refresh, s.rows = s.work.String(), s.work.Rows
+	if r.dataset.Declared.Spec.RefreshPolicy == "INCREMENTAL STRICT" && s.work.Technique == refresh.Recompute && view.Stored != nil {
+		r.Warn(s.Flow, "Its refresh policy is INCREMENTAL STRICT, but it was recomputed: "+s.work.Reason+".")
+	}
 	switch {
 	case s.work.Technique == refresh.NoOp:
 		return nil
@@ -44,6 +47,7 @@ func (r *run) refresh(ctx context.Context, s *step) error {
 func (r *run) view(ctx context.Context, s *step) (refresh.View, error) {
 	f := s.Flow
 	view := refresh.View{Store: r.store, Tx: r.tx, Name: r.dataset.Storage, Owner: r.Author.Pipeline, Query: s.rows, Settings: f.Scope.Settings}
+	view.Full = r.dataset.Declared.Spec.RefreshPolicy == "FULL"
 	if !r.Replace {
 		view.Stored = r.writer.Table
 	}

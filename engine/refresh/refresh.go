@@ -47,6 +47,8 @@ type View struct {
 	Settings plan.Settings
 	// Declaration is whatever else decides the table, such as its columns, properties and rules, as text.
 	Declaration string
+	// Full rules out every incremental technique.
+	Full bool
 	// Rules holds a plan that applies the view's expectations, if it has any, and Views one for each view with
 	// expectations within Query. Expectations count every row, so they rule some techniques out.
 	Rules, Views []plan.Relation
@@ -156,6 +158,8 @@ func (r *refresher) incremental(ctx context.Context) (*Work, error) {
 func (r *refresher) maintain(ctx context.Context) (*Work, error) {
 	groups := r.keptGroups()
 	switch {
+	case r.Full:
+		return nil, obstacle("its refresh policy is FULL")
 	case len(r.Views) > 0:
 		return nil, obstacle("it reads a view whose expectations count every row")
 	case !slices.ContainsFunc(groups, func(g *grouping) bool { return r.changed(g.node) }):
@@ -169,7 +173,7 @@ func (r *refresher) maintain(ctx context.Context) (*Work, error) {
 
 func (r *refresher) recompute(ctx context.Context, reason string) (*Work, error) {
 	groups := r.keptGroups()
-	if r.state.Sparse || len(r.Views) > 0 {
+	if r.state.Sparse || r.Full || len(r.Views) > 0 {
 		groups = nil
 	}
 	rows := make([]plan.Relation, len(groups))

@@ -39,8 +39,7 @@ type keptRows struct {
 
 func (k keptRows) Over(rows plan.Relation) plan.Relation {
 	keys := totals.Numbered("key", plan.Exprs(k.aggregate)[:len(k.aggregate.Keys)])
-	// The constant gives count(*) a column to keep.
-	return &plan.Project{Input: rows, Items: slices.Concat(keys, totals.Numbered("value", k.reads), totals.Numbered("row", []plan.Expr{one}))}
+	return &plan.Project{Input: rows, Items: append(slices.Concat(keys, totals.Numbered("value", k.reads)), rowMark())}
 }
 
 func (k keptRows) Results(state plan.Relation) (plan.Relation, error) {

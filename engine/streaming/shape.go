@@ -1,4 +1,5 @@
-// Package streaming runs the flows whose output for a batch depends on earlier batches: aggregates and deduplication.
+// Package streaming runs the flows whose output for a batch depends on earlier batches: aggregates, deduplication and
+// joins of two streams.
 //
 // Analyze says what kind of stream a query is, and refuses those that cannot run. Step replaces each stateful operator
 // with a plan over the batch and the operator's state. State lives in hidden tables of the flow's target, and changes
@@ -26,6 +27,8 @@ type Shape struct {
 	flows      map[plan.Relation]flow
 	// delays has the columns that tell event time, with their watermarks' delays in microseconds.
 	delays map[plan.ColumnID]int64
+	// carried has the columns that pass through a join of two streams.
+	carried plan.ColumnSet
 	// signatures describes each operator's state.
 	signatures []string
 }
@@ -41,7 +44,7 @@ const (
 
 // Analyze refuses a query that cannot run as a stream.
 func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
-	s := &Shape{settings: settings, query: query, flows: map[plan.Relation]flow{}, delays: map[plan.ColumnID]int64{}}
+	s := &Shape{settings: settings, query: query, flows: map[plan.Relation]flow{}, delays: map[plan.ColumnID]int64{}, carried: plan.ColumnSet{}}
 	result, err := s.visit(query)
 	if err != nil {
 		return nil, err
@@ -50,11 +53,18 @@ func Analyze(settings plan.Settings, query plan.Relation) (*Shape, error) {
 	if !s.Stateful() {
 		return s, nil
 	}
+	s.findCarried()
 	origins := traceOrigins(query)
 	for _, operator := range s.operators {
+		// A pair can be older than the watermark that its newer row has moved, and would be dropped as late.
+		if s.followsWatermark(operator) && slices.ContainsFunc(plan.Inputs(operator), s.joinsStreams) {
+			return nil, refuse("a step that follows a watermark after a join of two streams")
+		}
 		kept := s.keptBy(operator)
-		if err := (tables.Definition{Columns: kept}).Check(); err != nil {
-			return nil, refuse("keeping the state of this stream (" + err.Error() + ")")
+		for _, columns := range kept {
+			if err := (tables.Definition{Columns: columns}).Check(); err != nil {
+				return nil, refuse("keeping the state of this stream (" + err.Error() + ")")
+			}
 		}
 		s.signatures = append(s.signatures, s.signature(operator, kept, origins))
 	}
@@ -114,7 +124,11 @@ func (s *Shape) overStream(r plan.Relation, inputs []flow) (flow, error) {
 			return static, refuse("a window function over a stream")
 		}
 	case *plan.Join:
-		return appending, checkJoin(r.Kind, inputs[0] == appending, inputs[1] == appending)
+		left, right := inputs[0] == appending, inputs[1] == appending
+		if left && right {
+			s.operators = append(s.operators, r)
+		}
+		return appending, checkJoin(r, left, right)
 	case *plan.SetOp:
 		if r.Kind != plan.Union || slices.Contains(inputs, static) {
 			return static, refuse("a set operation on a stream, other than a union of streams")
@@ -155,16 +169,6 @@ func hasWindowFunction(e plan.Expr) bool {
 	})
 }
 
-func checkJoin(kind plan.JoinKind, left, right bool) error {
-	switch {
-	case left && right:
-		return refuse("a join of two streams")
-	case kind == plan.InnerJoin, left && kind != plan.RightJoin && kind != plan.FullJoin, right && kind == plan.RightJoin:
-		return nil
-	}
-	return refuse("a join that keeps the static rows that a stream has not matched")
-}
-
 // traceEventTime marks the columns of a node that carry a watermarked column unchanged, or a window over one.
 func (s *Shape) traceEventTime(r plan.Relation) {
 	carry := func(to *plan.Column, from plan.Expr) {
@@ -195,6 +199,14 @@ func (s *Shape) eventTime(columns []*plan.Column) int {
 	return found
 }
 
+// followsWatermark reports whether an operator drops the rows that are late.
+func (s *Shape) followsWatermark(operator plan.Relation) bool {
+	if aggregate, ok := operator.(*plan.Aggregate); ok {
+		return s.closingKey(aggregate) >= 0
+	}
+	return s.eventTime(operator.Output()) >= 0
+}
+
 // closingKey gives the position of the key by which a watermark closes an aggregate's groups, or -1.
 func (s *Shape) closingKey(aggregate *plan.Aggregate) int {
 	key := s.eventTime(plan.Assigned(aggregate.Keys))
@@ -213,9 +225,9 @@ func (s *Shape) Changed(stored []byte) string {
 	case slices.Equal(was.Operators, s.signatures):
 		return ""
 	case len(s.signatures) == 0:
-		return "its query no longer aggregates or deduplicates"
+		return "its query no longer aggregates, deduplicates or joins streams"
 	case len(was.Operators) == 0:
-		return "its query now aggregates or deduplicates, and has no state for the rows already read"
+		return "its query now aggregates, deduplicates or joins streams, and has no state for the rows already read"
 	}
-	return "the keys, windows or aggregates of its query changed, so the stored state no longer fits"
+	return "the keys, windows or aggregates of its query changed, or the columns that it takes from a joined stream did, so the stored state no longer fits"
 }

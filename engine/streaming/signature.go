@@ -87,17 +87,23 @@ func digest(parts []string) string {
 }
 
 // signature is the same for two operators when one can go on from the other's state.
-func (s *Shape) signature(operator plan.Relation, kept types.Schema, o *origins) string {
-	parts := []string{types.Struct(kept...).String()}
-	if aggregate, ok := operator.(*plan.Aggregate); ok {
-		parts = append(parts, fmt.Sprint(s.closingKey(aggregate), aggregate.Sets))
-		for _, e := range plan.Exprs(aggregate) {
-			parts = append(parts, o.describe(e))
-		}
-		return "aggregate " + digest(parts)
+func (s *Shape) signature(operator plan.Relation, kept []types.Schema, o *origins) string {
+	var parts []string
+	for _, columns := range kept {
+		parts = append(parts, types.Struct(columns...).String())
 	}
-	for _, key := range asDistinct(operator).On {
-		parts = append(parts, o.describe(key))
+	kind, exprs := "distinct", []plan.Expr(nil)
+	switch operator := operator.(type) {
+	case *plan.Aggregate:
+		kind, exprs = "aggregate", plan.Exprs(operator)
+		parts = append(parts, fmt.Sprint(s.closingKey(operator), operator.Sets))
+	case *plan.Join:
+		kind, exprs = "join", asExprs(s.carriedBy(operator))
+	default:
+		exprs = asExprs(asDistinct(operator).On)
 	}
-	return "distinct " + digest(parts)
+	for _, e := range exprs {
+		parts = append(parts, o.describe(e))
+	}
+	return kind + " " + digest(parts)
 }

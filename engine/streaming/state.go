@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"tarn/engine/tables"
@@ -9,7 +10,7 @@ import (
 	"tarn/sparksql/types"
 )
 
-// state is one operator's hidden table.
+// state is a hidden table of one operator.
 type state struct {
 	step    *step
 	columns types.Schema
@@ -18,21 +19,39 @@ type state struct {
 	stored *tables.Table
 }
 
-// keptBy gives the columns of an operator's state.
-func (s *Shape) keptBy(operator plan.Relation) types.Schema {
-	var kept plan.Relation
-	if aggregate, ok := operator.(*plan.Aggregate); ok {
-		kept = groupsOf(s.settings, aggregate).Over(aggregate.Input)
-	} else {
+// rowMark is a last column for a state of rows, which may have no other.
+func rowMark() plan.Assignment { return plan.Assign("row0", one) }
+
+// keptBy gives the columns of each table of an operator's state.
+func (s *Shape) keptBy(operator plan.Relation) []types.Schema {
+	columns := func(kept plan.Relation) types.Schema { return tables.Nullable(plan.Schema(kept)) }
+	switch operator := operator.(type) {
+	case *plan.Aggregate:
+		return []types.Schema{columns(groupsOf(s.settings, operator).Over(operator.Input))}
+	case *plan.Join:
+		return []types.Schema{columns(s.sideRows(operator.Left)), columns(s.sideRows(operator.Right))}
+	default:
 		distinct := asDistinct(operator)
-		kept = s.remembered(distinct, distinct.Input)
+		return []types.Schema{columns(s.remembered(distinct, distinct.Input))}
 	}
-	return tables.Nullable(plan.Schema(kept))
 }
 
-func (s *step) openState(position int, operator plan.Relation) *state {
-	kept := &state{step: s, columns: s.shape.keptBy(operator)}
-	name := s.Table.Hidden(fmt.Sprintf("state_%s_%d", digest([]string{strings.ToLower(s.Flow)}), position))
+// openStates opens the tables of the operator at a position.
+func (s *step) openStates(position int) (states []*state) {
+	for i, columns := range s.shape.keptBy(s.shape.operators[position]) {
+		part := fmt.Sprintf("state_%s_%d", digest([]string{strings.ToLower(s.Flow)}), position)
+		if i > 0 {
+			part += "_" + strconv.Itoa(i)
+		}
+		if s.Err == nil {
+			states = append(states, s.openState(s.Table.Hidden(part), columns))
+		}
+	}
+	return states
+}
+
+func (s *step) openState(name tables.Name, columns types.Schema) *state {
+	kept := &state{step: s, columns: columns}
 	table, err := s.Store.Find(s.ctx, name)
 	definition := tables.Definition{Columns: kept.columns}
 	switch {

@@ -98,21 +98,25 @@ func (s *step) rewrite(r plan.Relation) plan.Relation {
 	if s.rewritten[r] == nil {
 		node := plan.MapInputs(r, s.rewrite)
 		if at := slices.Index(s.shape.operators, r); at >= 0 && s.Err == nil {
-			node = s.runOperator(node, s.openState(at, r))
+			node = s.runOperator(node, s.openStates(at))
 		}
 		s.rewritten[r] = node
 	}
 	return s.rewritten[r]
 }
 
-func (s *step) runOperator(operator plan.Relation, kept *state) plan.Relation {
+func (s *step) runOperator(operator plan.Relation, kept []*state) plan.Relation {
 	if s.Err != nil {
 		return operator
 	}
-	if aggregate, ok := operator.(*plan.Aggregate); ok {
-		return s.aggregate(aggregate, kept)
+	switch operator := operator.(type) {
+	case *plan.Aggregate:
+		return s.aggregate(operator, kept[0])
+	case *plan.Join:
+		return s.join(operator, kept[0], kept[1])
+	default:
+		return s.deduplicate(asDistinct(operator), kept[0])
 	}
-	return s.deduplicate(asDistinct(operator), kept)
 }
 
 func (s *step) checked(r plan.Relation, err error) plan.Relation {

@@ -8,20 +8,25 @@ import (
 // Prune returns a plan with the same result that computes and carries only the columns that something reads.
 // Scans keep all their columns.
 func Prune(root Relation) Relation {
-	p := &pruner{needs: map[Relation]ColumnSet{}, pruned: map[Relation]Relation{}, exacts: map[Relation]Relation{}}
-	p.need(root, root.Output()...)
-	order := inputsFirst(root)
-	for _, node := range slices.Backward(order) {
-		if p.needs[node] != nil {
-			p.passDown(node)
-		}
-	}
-	for _, node := range order {
+	p := &pruner{needs: Needs(root), pruned: map[Relation]Relation{}, exacts: map[Relation]Relation{}}
+	for _, node := range inputsFirst(root) {
 		if p.needs[node] != nil {
 			p.pruned[node] = p.rebuild(node)
 		}
 	}
 	return p.exact(root)
+}
+
+// Needs gives, for each node of a plan, a set that has those of its columns that something reads.
+func Needs(root Relation) map[Relation]ColumnSet {
+	p := &pruner{needs: map[Relation]ColumnSet{}}
+	p.need(root, root.Output()...)
+	for _, node := range slices.Backward(inputsFirst(root)) {
+		if p.needs[node] != nil {
+			p.passDown(node)
+		}
+	}
+	return p.needs
 }
 
 type pruner struct {
