@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"tarn/lakehouse/disk"
 	"tarn/lakehouse/filelock"
 )
 
@@ -139,23 +139,16 @@ func (c *Cache) Keep(object Object, file string) {
 
 // makeRoom refuses a scan that cannot fit before any of it is fetched.
 func (c *Cache) makeRoom(needed int64) error {
-	if needed == 0 || needed <= c.free() {
-		return nil
+	free, err := disk.Free(c.dir)
+	if err == nil && needed > free {
+		c.trim(0)
+		free, err = disk.Free(c.dir)
 	}
-	c.trim(0)
-	if free := c.free(); needed > free {
+	if err == nil && needed > free {
 		return fmt.Errorf("the query needs %s of files from the object store, but the disk of %s has %s free",
 			humanize.IBytes(uint64(needed)), c.dir, humanize.IBytes(uint64(free)))
 	}
-	return nil
-}
-
-func (c *Cache) free() int64 {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(c.dir, &disk) != nil {
-		return 0
-	}
-	return int64(disk.Bavail * uint64(disk.Bsize))
+	return err
 }
 
 func (c *Cache) trim(limit int64) {

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"tarn/lakehouse/disk"
 )
 
 // local is the machine's disk. Nothing refers to a new file until it is complete, so it is written in place.
@@ -59,7 +61,7 @@ func (local) Put(_ context.Context, location string, data []byte) error {
 	if err := writeSynced(path, bytes.NewReader(data)); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }
 
 func (local) PutFile(_ context.Context, location, source string) error {
@@ -70,10 +72,10 @@ func (local) PutFile(_ context.Context, location, source string) error {
 	if err := linkOrCopy(source, path); err != nil {
 		return err
 	}
-	if err := syncPath(path); err != nil {
+	if err := disk.Sync(path); err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }
 
 func (local) Delete(_ context.Context, location string) error {
@@ -127,13 +129,5 @@ func makeFolder(path string) error {
 	if err := os.Mkdir(path, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncPath(parent)
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return disk.Sync(parent)
 }

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +22,8 @@ import (
 )
 
 const (
+	// s3LeastPart is the size of an upload's parts, which the client raises where S3's 10,000 would not do.
+	s3LeastPart     = 16 << 20
 	s3Attempts      = 4
 	s3DialTimeout   = 5 * time.Second
 	s3SilentTimeout = 60 * time.Second
@@ -126,10 +129,16 @@ func (s *s3) explain(location string, err error) error {
 		return &fs.PathError{Op: "open", Path: location, Err: fs.ErrNotExist}
 	case response.Code == "NoSuchBucket":
 		return fmt.Errorf("%s: the bucket does not exist at %s; create it first", location, s.endpoint)
+	case response.Code == "PermanentRedirect", response.Code == "AuthorizationHeaderMalformed", response.Code == "InvalidRegion":
+		return fmt.Errorf("%s: the bucket is in another region; set AWS_REGION (%s says: %w)", location, s.endpoint, err)
+	case response.Code == "RequestTimeTooSkewed":
+		return fmt.Errorf("%s: %s refused access because its clock and this machine's differ", location, s.endpoint)
+	case response.Code == "ExpiredToken", response.Code == "InvalidToken":
+		return fmt.Errorf("%s: %s refused access (%s); renew AWS_SESSION_TOKEN and its keys", location, s.endpoint, response.Code)
 	case response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%s: %s refused access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
 			location, s.endpoint, response.Code)
-	case network && !onDisk, errors.Is(err, io.ErrUnexpectedEOF),
+	case network && !onDisk, errors.Is(err, io.ErrUnexpectedEOF), response.Code == "RequestTimeout", response.Code == "BadDigest",
 		response.StatusCode >= http.StatusInternalServerError, response.StatusCode == http.StatusTooManyRequests:
 		if request, ok := errors.AsType[*url.Error](err); ok {
 			err = request.Err
@@ -205,20 +214,32 @@ func (s *s3) List(ctx context.Context, folder string) iter.Seq2[Object, error] {
 	}
 }
 
-// putOptions leaves out the payload's SHA-256, which costs more than the rest of an upload on a local network.
-// The client picks the size of a part, from 16 MiB, so that any object fits in S3's 10,000.
-var putOptions = minio.PutObjectOptions{DisableContentSha256: true}
+// putOptions has the store check an object that goes in one request by its MD5. Hashing a larger one would cost more
+// than the rest of its upload on a local network, so there TLS is the only check.
+func putOptions(size int64) minio.PutObjectOptions {
+	return minio.PutObjectOptions{DisableContentSha256: true, SendContentMd5: size < s3LeastPart}
+}
 
 func (s *s3) Put(ctx context.Context, location string, data []byte) error {
-	return s.call(location, func(client *minio.Client, bucket, key string) error {
-		_, err := client.PutObject(ctx, bucket, key, bytes.NewReader(data), int64(len(data)), putOptions)
-		return err
-	})
+	return s.put(ctx, location, bytes.NewReader(data), int64(len(data)))
 }
 
 func (s *s3) PutFile(ctx context.Context, location, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return s.put(ctx, location, file, info.Size())
+}
+
+func (s *s3) put(ctx context.Context, location string, content io.Reader, size int64) error {
 	return s.call(location, func(client *minio.Client, bucket, key string) error {
-		_, err := client.FPutObject(ctx, bucket, key, path, putOptions)
+		_, err := client.PutObject(ctx, bucket, key, content, size, putOptions(size))
 		return err
 	})
 }
