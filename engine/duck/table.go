@@ -59,12 +59,11 @@ func partSQL(request duckprint.ScanRequest, leaf *exec.TableScan, part exec.Part
 	if len(used) > 0 && len(paths) <= maxFilesWithStatistics && hasNames(leaf, used) {
 		source = readNamed(paths, leaf.Columns, used)
 	}
-	sql += " FROM " + source + " data"
-	return sql + joinPositions("SEMI", part.Only, ids) + joinPositions("ANTI", part.Except, ids)
+	return sql + " FROM " + source + " WHERE true" + positionTest("IN", part.Only, ids) + positionTest("NOT IN", part.Except, ids)
 }
 
-// maxFilesWithStatistics bounds the footers that DuckDB reads before it plans a query.
-const maxFilesWithStatistics = 200
+// maxFilesWithStatistics bounds the footers that DuckDB reads before it plans a query, at about 0.15 ms each.
+const maxFilesWithStatistics = 1000
 
 // placeColumns are what DuckDB adds to the rows of files, unless the files have columns so named.
 var placeColumns = []string{"file_index", "file_row_number"}
@@ -108,14 +107,15 @@ func perFile(files []exec.StoredFile, constant int, t types.Type) string {
 	return "list_extract(" + fn.Constant(values, types.Array(t)) + ", CAST(file_index AS BIGINT) + 1)"
 }
 
-// joinPositions turns the delete files' paths into file numbers first, so that the large join compares integers.
-func joinPositions(kind string, deletes, ids []string) string {
+// positionTest packs a file's number and a row's into one integer. It is no anti join, because DuckDB reorders those
+// with the query's own joins, and then chooses badly.
+func positionTest(operator string, deletes, ids []string) string {
 	if len(deletes) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(` %[1]s JOIN (SELECT CAST(n - 1 AS UBIGINT) AS file, pos FROM read_parquet(%[2]s, hive_partitioning = false)`+
-		` JOIN unnest(%[3]s) WITH ORDINALITY files(id, n) ON id = file_path) %[1]s_rows`+
-		` ON data.file_index = %[1]s_rows.file AND data.file_row_number = %[1]s_rows.pos`, kind, stringList(deletes), stringList(ids))
+	return fmt.Sprintf(` AND (CAST(file_index AS BIGINT) << 40) + file_row_number %s (SELECT ((n - 1) << 40) + pos`+
+		` FROM read_parquet(%s, hive_partitioning = false) JOIN unnest(%s) WITH ORDINALITY files(id, n) ON id = file_path)`,
+		operator, stringList(deletes), stringList(ids))
 }
 
 // storedType spells the DuckDB type that Parquet holds a Spark type in, as Iceberg asks.
