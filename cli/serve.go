@@ -15,7 +15,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"tarn/engine/spark/connect"
 	"tarn/kernel/process"
 	"tarn/kernel/wire"
 	"tarn/notebook/server"
@@ -43,7 +42,8 @@ func addServingFlags(command *cobra.Command) *serving {
 	flags.StringVar(&s.certificate, "tls-cert", "", "serve HTTPS with the certificate in this `FILE`")
 	flags.StringVar(&s.key, "tls-key", "", "the `FILE` of the certificate's key")
 	flags.StringSliceVar(&s.proxies, "trusted-proxy", nil, "believe X-Forwarded-For from this `ADDRESS` or network; may be repeated")
-	flags.StringArrayVar(&s.clusters, "cluster", nil, "a Spark cluster that notebooks may choose, as `NAME=sc://HOST:PORT`; may be repeated")
+	flags.StringArrayVar(&s.clusters, "cluster", nil,
+		"a Spark cluster that notebooks may choose, as `NAME=sc://HOST:PORT`; may be repeated (TARN_CLUSTERS)")
 	flags.IntVar(&s.kernels.Kernels, "max-kernels", server.DefaultKernels, "how many kernels run at once; others wait")
 	flags.DurationVar(&s.kernels.Idle, "kernel-idle", server.DefaultKernelIdle, "how long an unused kernel lives")
 	flags.Var(&s.memory, "kernel-memory", "the memory of one kernel's queries, beyond which they spill to disk, and of its Python")
@@ -107,13 +107,9 @@ func (s *serving) config(g *globals) (server.Config, error) {
 	if s.kernels.Kernels < 1 || s.kernels.Idle <= 0 {
 		return server.Config{}, wrongCallf("--max-kernels and --kernel-idle must be more than zero")
 	}
-	clusters := map[string]string{}
-	for _, cluster := range s.clusters {
-		name, address, _ := strings.Cut(cluster, "=")
-		if _, err := connect.ParseAddress(address); err != nil {
-			return server.Config{}, wrongCallf("--cluster takes NAME=ADDRESS, and %v", err)
-		}
-		clusters[name] = address
+	clusters, err := parseClusters(s.clusters)
+	if err != nil {
+		return server.Config{}, err
 	}
 	self, err := os.Executable()
 	if err != nil {

@@ -45,7 +45,7 @@ type entry struct {
 func newBoard(update eventlog.Update, recorder *eventlog.Recorder, now func() time.Time, observe func(report.Progress)) *board {
 	b := &board{
 		recorder: recorder, now: now, observe: observe, continuous: update.Request.Continuous, began: time.Now(),
-		summary: report.Summary{UpdateID: update.ID, Pipeline: update.Pipeline, State: report.Initializing, Started: update.Started},
+		summary: report.Summary{UpdateID: update.ID, Pipeline: update.Pipeline, State: report.Initializing, Started: update.Started, Cluster: update.Cluster},
 		entries: map[string]*entry{}, said: map[string]bool{},
 	}
 	for _, event := range startEvents(update) {

@@ -47,6 +47,8 @@ type Engine struct {
 	wait func(ctx context.Context, pause time.Duration) error
 	// checker is nil when the executor can run every plan.
 	checker exec.Checker
+	// cluster names the executor, unless it is Tarn's own.
+	cluster string
 }
 
 // New makes an engine, and brings its tables in lake.db up to date.

@@ -22,6 +22,7 @@ func startEvents(update eventlog.Update) []eventlog.Event {
 		eventlog.NewEvent(eventlog.CreateUpdate, fmt.Sprintf("Update %s started by %s.", eventlog.ShortID(update.ID), request.Cause), eventlog.Fields{
 			"cause": request.Cause, "full_refresh": request.FullRefreshAll, "development": request.Development, "continuous": request.Continuous,
 			"refresh_selection": append([]string{}, request.Refresh...), "full_refresh_selection": append([]string{}, request.FullRefresh...),
+			"cluster": update.Cluster,
 		}),
 		eventlog.UpdateEvent(update.ID, report.Initializing),
 	}

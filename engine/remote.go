@@ -11,10 +11,10 @@ import (
 
 // On returns an engine like this one whose plans go to another executor. Tables, checkpoints and the log are shared,
 // so a pipeline can change executor between updates.
-func (e *Engine) On(executor exec.Executor) *Engine {
+func (e *Engine) On(cluster string, executor exec.Executor) *Engine {
 	moved, world := *e, *e.World
 	world.Tables.Executor = scope.Binding(e.Lake, executor)
-	moved.World = &world
+	moved.World, moved.cluster = &world, cluster
 	moved.checker, _ = executor.(exec.Checker)
 	return &moved
 }

@@ -60,7 +60,7 @@ func (e *Engine) Update(ctx context.Context, pipeline *define.Pipeline, request 
 	request.Cause = cmp.Or(request.Cause, "USER_ACTION")
 	record := eventlog.Update{
 		ID: uuid.NewString(), Pipeline: pipeline.Name, Catalog: pipeline.Defaults.Catalog, Schema: pipeline.Defaults.Schema,
-		User: e.User, Started: e.Lake.Now(), Request: request,
+		User: e.User, Started: e.Lake.Now(), Request: request, Cluster: e.cluster,
 	}
 	recorder, err := e.Log.Begin(ctx, record)
 	if err != nil {

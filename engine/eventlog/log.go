@@ -93,6 +93,8 @@ type Update struct {
 	State   report.State   `json:"state"`
 	Started time.Time      `json:"started"`
 	Request report.Request `json:"request"`
+	// Cluster is as in the summary, which is where it is stored.
+	Cluster string `json:"-"`
 	// Summary is nil while the update runs, and for one whose process was killed.
 	Summary *report.Summary `json:"summary,omitempty"`
 }

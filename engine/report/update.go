@@ -74,6 +74,8 @@ type Summary struct {
 	Started  time.Time `json:"started"`
 	Seconds  float64   `json:"seconds"`
 	Datasets []Outcome `json:"datasets"`
+	// Cluster names the Spark cluster that ran the flows. It is empty when Tarn did.
+	Cluster string `json:"cluster,omitempty"`
 	// Problems are what stopped the update before any flow ran.
 	Problems []diag.Problem `json:"problems,omitempty"`
 }

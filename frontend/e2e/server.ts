@@ -15,9 +15,9 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-export async function startServer(command: "serve" | "demo"): Promise<Server> {
+export async function startServer(command: "serve" | "demo", ...flags: string[]): Promise<Server> {
   const home = mkdtempSync(join(tmpdir(), "tarn-e2e-"));
-  const child = spawn(binary, [command, "--home", home, "--addr", "127.0.0.1:0"], {
+  const child = spawn(binary, [command, "--home", home, "--addr", "127.0.0.1:0", ...flags], {
     stdio: ["ignore", "pipe", "pipe"],
   });
   const exited = once(child, "exit");

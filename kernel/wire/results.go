@@ -103,6 +103,8 @@ type PastUpdate struct {
 	FullRefresh bool         `json:"fullRefresh,omitempty"`
 	Started     time.Time    `json:"started"`
 	Seconds     float64      `json:"seconds"`
+	// Cluster names the Spark cluster that ran the flows, once the update has ended.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Event is a row of the event log.

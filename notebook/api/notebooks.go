@@ -146,6 +146,11 @@ type NewRun struct {
 	Parameters map[string]string `json:"parameters,omitempty"`
 }
 
+// Cluster is a Spark cluster that an administrator has listed. Its address stays on the server.
+type Cluster struct {
+	Name string `json:"name"`
+}
+
 // Wait holds the answer back until the run ends, for at most this many seconds (up to 300).
 type Wait struct {
 	Seconds int `json:"wait,omitempty"`

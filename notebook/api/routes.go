@@ -146,6 +146,7 @@ func notebookRoutes() []Route {
 		{"runSchedule", "POST" + at + "/schedules/{schedule}/runs", Runs, none, Run{}, "Run the published revision now"},
 		{"listThresholds", "GET" + at + "/thresholds", View, none, Thresholds{}, "The thresholds that raise alerts"},
 		{"putThresholds", "PUT" + at + "/thresholds", Edit, Thresholds{}, none, "Replace the thresholds"},
+		{"listClusters", "GET /clusters", Member, none, []Cluster{}, "The Spark clusters that the parameter pipelines.cluster may name"},
 		{"listRuns", "GET /runs", Member, RunQuery{}, []Run{}, "Runs of notebooks that the caller may view"},
 		{"listSchedules", "GET /schedules", Member, none, []Schedule{}, "Schedules of those notebooks"},
 		{"previewCron", "GET /cron", Member, CronQuery{}, []time.Time{}, "A cron expression's next five times"},

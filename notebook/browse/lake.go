@@ -87,7 +87,7 @@ func (l *Lake) Updates(ctx context.Context, pipeline string) ([]wire.PastUpdate,
 			FullRefresh: update.Request.FullRefreshAll || len(update.Request.FullRefresh) > 0,
 		}
 		if update.Summary != nil {
-			past[i].Seconds = update.Summary.Seconds
+			past[i].Seconds, past[i].Cluster = update.Summary.Seconds, update.Summary.Cluster
 		}
 	}
 	return past, err

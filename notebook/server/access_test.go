@@ -17,7 +17,7 @@ import (
 var leastRole = []struct{ role, names string }{
 	{"visitor", "signIn redeemLink"},
 	{"stranger", `signOut getMe setPassword listSessions revokeSession listTokens createToken revokeToken listUsers listGroups
-		listNotebooks createNotebook importNotebook listRuns listSchedules previewCron listTables getTable getKeyHistory query
+		listNotebooks createNotebook importNotebook listClusters listRuns listSchedules previewCron listTables getTable getKeyHistory query
 		listVolumes createVolume listFiles deleteFile uploadFile downloadFile getQuality getViolations backtest listAlerts readAlerts`},
 	{"viewer", `getNotebook exportNotebook forkNotebook openSocket listShares listRevisions getRevision listComments addComment
 		resolveComment deleteComment listOutputs getResult downloadResult getRun listUpdates listEvents listThresholds

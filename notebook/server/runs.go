@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"tarn/engine/report"
@@ -34,7 +36,16 @@ func (s *Server) runHandlers() map[string]handler {
 		"dropTrial":    does(func(r *request) error { return s.onTrial(r, wire.DropEnv, nil) }),
 		"listUpdates":  gives(s.listUpdates),
 		"listEvents":   gives(s.listEvents),
+		"listClusters": gives(s.listClusters),
 	}
+}
+
+func (s *Server) listClusters(*request) ([]api.Cluster, error) {
+	clusters := []api.Cluster{}
+	for _, name := range slices.Sorted(maps.Keys(s.config.Kernel.Clusters)) {
+		clusters = append(clusters, api.Cluster{Name: name})
+	}
+	return clusters, nil
 }
 
 func (s *Server) dryRun(r *request) (graph report.Graph, err error) {

@@ -97,6 +97,10 @@ export interface CellIDs {
   cells: string[];
 }
 
+export interface Cluster {
+  name: string;
+}
+
 export interface Column {
   name: string;
   type: string;
@@ -502,6 +506,7 @@ export interface PastUpdate {
   fullRefresh?: boolean;
   started: string;
   seconds: number;
+  cluster?: string;
 }
 
 export interface Pause {
@@ -738,6 +743,7 @@ export interface Summary {
   started: string;
   seconds: number;
   datasets: Outcome[];
+  cluster?: string;
   problems?: Problem[];
 }
 
@@ -871,6 +877,7 @@ export const routes = {
   runSchedule: { method: "POST", path: "/api/v1/notebooks/{notebook}/schedules/{schedule}/runs", query: false },
   listThresholds: { method: "GET", path: "/api/v1/notebooks/{notebook}/thresholds", query: true },
   putThresholds: { method: "PUT", path: "/api/v1/notebooks/{notebook}/thresholds", query: false },
+  listClusters: { method: "GET", path: "/api/v1/clusters", query: true },
   listRuns: { method: "GET", path: "/api/v1/runs", query: true },
   listSchedules: { method: "GET", path: "/api/v1/schedules", query: true },
   previewCron: { method: "GET", path: "/api/v1/cron", query: true },
@@ -960,6 +967,7 @@ export interface Routes {
   runSchedule: { params: { notebook: string; schedule: string }; in: None; out: Run };
   listThresholds: { params: { notebook: string }; in: None; out: Thresholds };
   putThresholds: { params: { notebook: string }; in: Thresholds; out: None };
+  listClusters: { params: None; in: None; out: Cluster[] };
   listRuns: { params: None; in: RunQuery; out: Run[] };
   listSchedules: { params: None; in: None; out: Schedule[] };
   previewCron: { params: None; in: CronQuery; out: string[] };

@@ -1,7 +1,7 @@
 import { change } from "../api/queries";
+import { ClusterChoice, OtherParameters, readParameters } from "../pipeline/ClusterChoice";
 import { Button } from "../ui/Button";
 import { Field, Form, type FormValues } from "../ui/Form";
-import { Pairs, readPairs } from "../ui/Pairs";
 import { Note } from "../ui/Status";
 import { attempt, toast } from "../ui/toast";
 import { useAllowed, useNotebook, useView } from "./context";
@@ -34,7 +34,7 @@ export function Parameters() {
       pipeline: form.text("pipeline"),
       catalog: form.text("catalog"),
       schema: form.text("schema"),
-      parameters: readPairs(form),
+      parameters: readParameters(form),
     };
     await change("changeNotebook", { notebook: session.id, settings: { ...settings, ...changed } });
     toast("Parameters saved");
@@ -61,7 +61,8 @@ export function Parameters() {
             Used in cells but not set: <code>{unset.join(", ")}</code>
           </Note>
         )}
-        <Pairs initial={settings.parameters} />
+        <OtherParameters parameters={settings.parameters} />
+        <ClusterChoice parameters={settings.parameters} />
         <h2>Where it writes</h2>
         <div className="row">
           <Field label="Catalog" name="catalog" defaultValue={settings.catalog} placeholder="spark_catalog" />

@@ -31,6 +31,7 @@ export function RunLine({ run, outcomes }: { run: Run; outcomes: ReadonlyMap<str
         <>
           <span className="grow clip">
             {plural(written, "row")} written in {duration(runSeconds(run) ?? 0)}
+            {run.summary?.cluster && ` on ${run.summary.cluster}`}
           </span>
           <When at={run.ended ?? run.created} />
         </>

@@ -23,7 +23,7 @@ export function Updates() {
           </Empty>
         ) : (
           <ol className="updates" aria-label="Updates">
-            {all.map(({ id, state, cause, started, seconds, fullRefresh }) => (
+            {all.map(({ id, state, cause, started, seconds, fullRefresh, cluster }) => (
               <li key={id}>
                 <button
                   type="button"
@@ -35,6 +35,7 @@ export function Updates() {
                   <StateBadge state={state} />
                   <span className="grow clip">{dateTime(started)}</span>
                   {fullRefresh && <Badge>Full refresh</Badge>}
+                  {cluster && <Badge>Spark: {cluster}</Badge>}
                   <small>
                     {causes[cause] ?? cause}
                     {isOver(state) && ` · ${duration(seconds)}`}

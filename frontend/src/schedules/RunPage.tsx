@@ -47,6 +47,7 @@ function RunDetails({ run }: { run: Run }) {
     seconds !== undefined && duration(seconds),
     revision && `revision ${revision}`,
     `as ${user}`,
+    summary?.cluster && `on the Spark cluster ${summary.cluster}`,
     run.trial && "a trial on a private copy",
   ];
   return (

@@ -1,11 +1,11 @@
 import { useState } from "react";
 import type { Listing, Publication, Schedule, Trigger } from "../api/contract";
 import { change, useApi } from "../api/queries";
+import { ClusterChoice, OtherParameters, readParameters } from "../pipeline/ClusterChoice";
 import { openForm } from "../ui/Dialog";
 import { Field, Select, type FormValues } from "../ui/Form";
 import { messageOf, viewerZone } from "../ui/format";
 import { useDebounced } from "../ui/hooks";
-import { Pairs, readPairs } from "../ui/Pairs";
 import { Note } from "../ui/Status";
 import { Tabs } from "../ui/Tabs";
 
@@ -30,7 +30,7 @@ function specOf(form: FormValues): Publication {
     zone: form.text("zone") || undefined,
     path: form.text("path") || undefined,
     timeoutMinutes: Number(form.text("timeout")) || undefined,
-    parameters: readPairs(form),
+    parameters: readParameters(form),
   };
 }
 
@@ -117,7 +117,8 @@ function ScheduleFields({ notebook, spec }: { notebook: string; spec: Publicatio
           placeholder="120"
         />
       )}
-      <Pairs initial={spec.parameters} />
+      <ClusterChoice parameters={spec.parameters} overriding />
+      <OtherParameters parameters={spec.parameters} />
       <Reviewed notebook={notebook} />
       <Note>
         Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it

@@ -1,0 +1,46 @@
+// Where a pipeline's flows run. The choice is kept as one of its parameters, so a schedule overrides it like any other.
+import { useState } from "react";
+import { useApi } from "../api/queries";
+import { Select, type Choice, type FormValues } from "../ui/Form";
+import { Pairs, readPairs } from "../ui/Pairs";
+
+const clusterKey = "pipelines.cluster";
+/** The choice that sets no parameter. It cannot be a cluster's name. */
+const unset = "*";
+
+interface Props {
+  parameters?: Record<string, string>;
+}
+
+export function ClusterChoice({ parameters = {}, overriding }: Props & { overriding?: boolean }) {
+  const stored = parameters[clusterKey];
+  const [chosen, setChosen] = useState(stored === undefined || (!stored && !overriding) ? unset : stored);
+  const { data } = useApi("listClusters", {});
+  const listed = data?.map(({ name }) => name) ?? [];
+  if (listed.length === 0 && stored === undefined) return null;
+  const choices: Choice[] = [[overriding ? "" : unset, "This server"]];
+  if (overriding) choices.unshift([unset, "Where the notebook does"]);
+  choices.push(...listed.map((name): Choice => [name, `Spark cluster ${name}`]));
+  if (stored && !listed.includes(stored)) choices.push([stored, data ? `${stored} (not on this server)` : stored]);
+  return (
+    <Select
+      label="Updates run on"
+      name="cluster"
+      value={chosen}
+      choices={choices}
+      onChange={(event) => setChosen(event.target.value)}
+      hint="Changing this needs no full refresh. Previews and plain queries always run on this server."
+    />
+  );
+}
+
+/** The fields for every parameter but the cluster. */
+export function OtherParameters({ parameters = {} }: Props) {
+  return <Pairs initial={Object.fromEntries(Object.entries(parameters).filter(([key]) => key !== clusterKey))} />;
+}
+
+/** What ClusterChoice and OtherParameters hold. */
+export function readParameters(form: FormValues): Record<string, string> {
+  const [chosen = unset] = form.all("cluster");
+  return { ...readPairs(form), ...(chosen !== unset && { [clusterKey]: chosen }) };
+}
