@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -15,57 +16,84 @@ import (
 
 	"tarn/engine/exec"
 	"tarn/engine/report"
+	"tarn/engine/spark/sparktest"
 	"tarn/kernel"
+	"tarn/lakehouse/s3test"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 )
 
-// sparkScenarios are scripts whose expected tables were written for DuckDB. SCENARIOS picks some of them.
-const sparkScenarios = `cdc/clauses cdc/late-events pipeline/medallion pipeline/spec-and-spellings quality/logs
-	ingest/files-are-read-once ingest/rescue-and-evolve cluster/changing-executor`
+// sparkScenarios are scripts whose expected tables were written for DuckDB. SCENARIOS picks others.
+const sparkScenarios = `pipeline/* cdc/* quality/* ingest/* streaming/* refresh/* python/mixed cluster/changing-executor cluster/settings`
 
-func TestSpark(t *testing.T) {
-	c := startCluster(t)
-	scenarios, chosen := os.LookupEnv("SCENARIOS")
-	if !chosen {
-		scenarios = sparkScenarios
+func TestSparkScenarios(t *testing.T) {
+	params := scripts("")
+	for pattern := range strings.FieldsSeq(cmp.Or(os.Getenv("SCENARIOS"), sparkScenarios)) {
+		files, _ := filepath.Glob(filepath.Join("testdata", pattern+".txtar"))
+		if len(files) == 0 {
+			t.Fatalf("no scenario is called %s", pattern)
+		}
+		params.Files = append(params.Files, files...)
 	}
+	address := sparktest.Address(t, 2)
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("TARN_REMOTE", address)
+		return nil
+	}
+	testscript.Run(t, params)
+}
+
+func TestSparkFailures(t *testing.T) {
+	c := sparktest.Start(t, 2)
 	t.Run("cancelling stops the job", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		u := c.beginUpdate(ctx, t, 1e13, nil)
+		u := beginUpdate(ctx, t, c, 1e13, nil)
+		u.awaitTasks(2)
 		cancel()
 		u.expect(report.Canceled, "")
-		c.awaitTasks(false)
+		u.awaitTasks(0)
 	})
-	t.Run("scenarios", func(t *testing.T) {
-		params := scripts("")
-		for name := range strings.FieldsSeq(scenarios) {
-			params.Files = append(params.Files, filepath.Join("testdata", name+".txtar"))
-		}
-		params.Setup = func(env *testscript.Env) error {
-			env.Setenv("TARN_REMOTE", c.remote())
-			return nil
-		}
-		testscript.Run(t, params)
+	t.Run("a killed worker loses nothing", func(t *testing.T) {
+		u := beginUpdate(t.Context(), t, c, busyRows, nil)
+		u.awaitTasks(2)
+		c.KillWorker(0)
+		u.expect(report.Completed, busyTotal)
 	})
-	if len(c.workers) > 0 {
-		t.Run("a killed worker loses nothing", func(t *testing.T) {
-			u := c.beginUpdate(t.Context(), t, busyRows, nil)
-			kill(c.workers[0])
-			u.expect(report.Completed, busyTotal)
-		})
-	}
 	t.Run("a lost cluster is retried", func(t *testing.T) {
 		restarted := make(chan struct{})
-		u := c.beginUpdate(t.Context(), t, busyRows, restarted)
-		kill(c.server)
+		u := beginUpdate(t.Context(), t, c, busyRows, restarted)
+		u.awaitTasks(1)
+		c.KillServer()
 		if got := u.total(); got != "" {
 			t.Errorf("%s was committed without the cluster", got)
 		}
-		c.startServer()
+		if err := c.StartServer(t.Context()); err != nil {
+			t.Error(err)
+		}
 		close(restarted)
 		u.expect(report.Completed, busyTotal)
 	})
+}
+
+// A server runs a notebook on the cluster that it names, with the warehouse on S3.
+func TestSparkServer(t *testing.T) {
+	store, home := s3test.Start(t), t.TempDir()
+	env := append(store.Environment(), "TARN_HOME="+home, "TARN_WAREHOUSE=s3://"+s3test.Bucket+"/warehouse")
+	s := startServer(t, env, "serve", "--addr", "127.0.0.1:0", "--log-level", "warn", "--cluster", "big="+sparktest.Address(t, 0))
+	notebook := "/notebooks/" + s.call("POST", "/notebooks", `{"name":"n","cells":[{"language":"sql","text":
+		"CREATE STREAMING TABLE copied AS SELECT id, array(id) AS ids FROM STREAM source"}]}`, "")
+	s.call("POST", "/query", `{"sql":"CREATE TABLE source AS SELECT * FROM range(5)"}`, "")
+	forget := func() {
+		if err := os.RemoveAll(filepath.Join(home, "cache")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	forget()
+	run := s.call("POST", notebook+"/runs", `{"parameters":{"pipelines.cluster":"big"}}`, "")
+	s.call("GET", notebook+"/runs/"+run+"?wait=300", "", `"rowsWritten":5`)
+	s.call("GET", notebook+"/updates", "", `"cluster":"big"`)
+	forget()
+	s.call("POST", "/query", `{"sql":"SELECT sum(ids[0]) FROM copied"}`, `"rows":[[10]]`)
 }
 
 // busyRows keep the cluster at work for some seconds.
@@ -76,12 +104,13 @@ const (
 
 type remoteUpdate struct {
 	t       *testing.T
+	cluster *sparktest.Cluster
 	session *kernel.Session
 	ended   chan *report.Summary
 }
 
-// beginUpdate returns once the update's tasks run. A retry waits for mayRetry, if that is not nil.
-func (c *cluster) beginUpdate(ctx context.Context, t *testing.T, rows int64, mayRetry chan struct{}) *remoteUpdate {
+// beginUpdate starts an update. A retry waits for mayRetry, if that is not nil.
+func beginUpdate(ctx context.Context, t *testing.T, c *sparktest.Cluster, rows int64, mayRetry chan struct{}) *remoteUpdate {
 	session, err := kernel.Open(t.Context(), kernel.Config{Home: t.TempDir(), Wait: func(context.Context, time.Duration) error {
 		if mayRetry != nil {
 			<-mayRetry
@@ -94,8 +123,8 @@ func (c *cluster) beginUpdate(ctx context.Context, t *testing.T, rows int64, may
 	t.Cleanup(func() { _ = session.Close() })
 	text := fmt.Sprintf("CREATE MATERIALIZED VIEW busy AS SELECT count_if(sha2(string(id), 512) <> 'x') AS n FROM range(%d)", rows)
 	cell := kernel.Cell{Language: kernel.SQL, Source: &diag.Source{Name: "busy.sql", Text: text}}
-	pipeline := kernel.Pipeline{Name: "busy", Remote: c.remote(), Scripts: []kernel.Script{{Cells: []kernel.Cell{cell}}}}
-	u := &remoteUpdate{t: t, session: session, ended: make(chan *report.Summary, 1)}
+	pipeline := kernel.Pipeline{Name: "busy", Remote: c.Address(), Scripts: []kernel.Script{{Cells: []kernel.Cell{cell}}}}
+	u := &remoteUpdate{t: t, cluster: c, session: session, ended: make(chan *report.Summary, 1)}
 	go func() {
 		summary, err := session.Update(ctx, pipeline, report.Request{}, func(step report.Progress) { t.Log(step.Message) })
 		if err != nil {
@@ -103,8 +132,13 @@ func (c *cluster) beginUpdate(ctx context.Context, t *testing.T, rows int64, may
 		}
 		u.ended <- summary
 	}()
-	c.awaitTasks(true)
 	return u
+}
+
+func (u *remoteUpdate) awaitTasks(tasks int) {
+	if err := u.cluster.AwaitTasks(u.t.Context(), tasks); err != nil {
+		u.t.Fatal(err)
+	}
 }
 
 // total gives the view's row, or nothing when there is none.

@@ -114,6 +114,6 @@ func (e *Engine) DryRun(ctx context.Context, pipeline *define.Pipeline) (*report
 		}
 		described.Problems = append(described.Problems, diag.Problems(errors.Join(obstacles...))...)
 	}
-	described.Problems = append(described.Problems, diag.Problems(e.unrunnable(g))...)
+	e.rehearse(ctx, g, described)
 	return described, nil
 }

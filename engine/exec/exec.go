@@ -39,5 +39,8 @@ type Rows interface {
 
 // Checker is an executor that cannot run every plan, and can say so before any data is read.
 type Checker interface {
+	// Check refuses what is known not to run there.
 	Check(query Query) error
+	// Rehearse has the executor itself resolve a plan, with its scans empty. Its refusal is a *diag.Error.
+	Rehearse(ctx context.Context, query Query) error
 }

@@ -22,8 +22,8 @@ func MetadataType() types.Type {
 	)
 }
 
-// FileScan is a leaf that reads a user's files. Every value in its parts is known to fit its column,
-// so an executor needs no leniency and makes no guess. With no parts it has no rows.
+// FileScan is a leaf that reads a user's files. Every value in its parts is known to fit its column, or is
+// described by Sifting, so an executor needs no leniency and makes no guess. With no parts it has no rows.
 type FileScan struct {
 	// Schema does not list MetadataColumn, which a scan also offers.
 	Schema types.Schema
@@ -64,6 +64,8 @@ type FilePart struct {
 	// Separator and Header describe CSV.
 	Separator string
 	Header    bool
+	// Sifting is set only for a Sifter.
+	Sifting Sifting
 }
 
 // FileColumn maps a column of a file to one of the scan.
@@ -72,6 +74,8 @@ type FileColumn struct {
 	Name string
 	// Into is an index into the scan's Schema, or -1 for a column that is not read.
 	Into int
+	// Misfits is set, under Sifting, when some values do not fit.
+	Misfits bool
 }
 
 // ScannedFile is a local file and what MetadataColumn says of it.

@@ -92,7 +92,7 @@ type world struct {
 	t        *testing.T
 	dir      string
 	reader   *ingest.Reader
-	engine   *duck.Engine
+	engine   exec.Executor
 	progress map[string]ingest.Progress
 	written  int
 	// formats counts the parts that were scanned.
@@ -104,9 +104,10 @@ func newWorld(t *testing.T) *world {
 	reach, err := places.New(places.Config{Home: w.dir, WorkDir: w.dir, AnyPath: true, Authorizer: authz.Everything{}})
 	check(t, err)
 	w.reader = ingest.NewReader(reach, t.TempDir())
-	w.engine, err = duck.Open(context.Background(), duck.Config{Threads: 1})
+	engine, err := duck.Open(context.Background(), duck.Config{Threads: 1})
 	check(t, err)
-	t.Cleanup(func() { _ = w.engine.Close() })
+	t.Cleanup(func() { _ = engine.Close() })
+	w.engine = engine
 	return w
 }
 

@@ -41,6 +41,8 @@ type run struct {
 	part  exec.FilePart
 	files []places.File
 	bytes int64
+	// onlyOdd is set when other runs have the usual lines of the files.
+	onlyOdd bool
 	// reports and excuses are filled by staging, for each file.
 	reports []*fit.Report
 	excuses []string
@@ -88,6 +90,7 @@ func (rd *read) plan(files []places.File) []*run {
 	}
 	share := max(leastShare, total/int64(runtime.GOMAXPROCS(0))/2)
 	var runs []*run
+	odd := &run{part: exec.FilePart{Format: exec.FileStaged}, onlyOdd: true}
 	for _, file := range files {
 		part := exec.FilePart{Format: exec.FileStaged}
 		if direct := rd.direct(file); direct != nil && (len(runs) < mostParts || sameLayout(direct, &runs[len(runs)-1].part)) {
@@ -98,12 +101,18 @@ func (rd *read) plan(files []places.File) []*run {
 		}
 		last := runs[len(runs)-1]
 		last.files, last.bytes = append(last.files, file), last.bytes+file.Size
+		if part.Sifting.Usual != "" && rd.surveys[file.Path].HasOddLines() {
+			odd.files = append(odd.files, file)
+		}
+	}
+	if len(odd.files) > 0 {
+		runs = append(runs, odd)
 	}
 	return runs
 }
 
 func sameLayout(a, b *exec.FilePart) bool {
-	return a.Format == b.Format && a.Separator == b.Separator && a.Header == b.Header && slices.Equal(a.Columns, b.Columns)
+	return a.Format == b.Format && a.Separator == b.Separator && a.Header == b.Header && a.Sifting == b.Sifting && slices.Equal(a.Columns, b.Columns)
 }
 
 // direct gives nil for a file that has to be staged.
@@ -113,14 +122,14 @@ func (rd *read) direct(file places.File) *exec.FilePart {
 	if o.Format == options.Parquet && o.IgnoreCorrupt || o.Format != options.Parquet && file.Size < rd.reader.DirectFrom {
 		return nil
 	}
-	if !objstore.IsRemote(file.Location) {
-		// Executors take these characters for a pattern, and would read a file that has grown to its new end.
-		info, err := os.Stat(file.Location)
-		if err != nil || info.Size() != file.Size || !info.ModTime().Equal(file.Modified) || strings.ContainsAny(file.Location, `*?[]{}\`) {
-			return nil
-		}
+	if !objstore.IsRemote(file.Location) && !rd.reader.executorOpens(file) {
+		return nil
 	}
-	part := formats.Direct(rd.surveys[file.Path], rd.schema, func(i int) bool { return !rd.isNotFromFiles(rd.schema[i]) }, o)
+	survey, fills := rd.surveys[file.Path], func(i int) bool { return !rd.isNotFromFiles(rd.schema[i]) }
+	part := formats.Direct(survey, rd.schema, fills, o)
+	if part == nil {
+		part = formats.Sifted(survey, rd.schema, fills, o)
+	}
 	if part == nil || !rd.foldersAreStandard(file) {
 		return nil
 	}
@@ -128,6 +137,14 @@ func (rd *read) direct(file places.File) *exec.FilePart {
 		part.FromFolders = append(part.FromFolders, rd.schema.Index(folder.Name))
 	}
 	return part
+}
+
+// executorOpens reports whether the executor would find in a local file the bytes that were listed.
+func (r *Reader) executorOpens(file places.File) bool {
+	// Executors take these characters for a pattern, and would read a file that has grown to its new end.
+	info, err := os.Stat(file.Location)
+	return err == nil && info.Size() == file.Size && info.ModTime().Equal(file.Modified) &&
+		!strings.ContainsAny(file.Location, `*?[]{}\`) && (r.sifter == nil || r.sifter.Opens(file.Location))
 }
 
 func (rd *read) prepare(ctx context.Context, runs []*run, rows int64) (*Loaded, error) {
@@ -140,6 +157,9 @@ func (rd *read) prepare(ctx context.Context, runs []*run, rows int64) (*Loaded, 
 		loaded.Scan.Parts, loaded.Cut = append(loaded.Scan.Parts, each.part), loaded.Cut || each.cut
 		for i, report := range each.reports {
 			rd.report(each.files[i], report, notes)
+		}
+		for _, file := range each.files {
+			rd.reportSifted(file, &each.part, notes)
 		}
 		for _, excuse := range each.excuses {
 			notes.warn("%s", excuse)
@@ -195,11 +215,15 @@ func (rd *read) stage(ctx context.Context, r *run, rows int64) (err error) {
 			err = closing
 		}
 	}()
+	records := formats.Read
+	if r.onlyOdd {
+		records = formats.ReadOdd
+	}
 	for i, file := range r.files {
 		survey := rd.surveys[file.Path]
 		r.reports = append(r.reports, fitter.Begin(fit.Origin{Index: i, URI: file.URI(), Seen: survey.Columns, Folders: rd.folderMembers(file)}))
 		err := rd.reader.withInput(ctx, file, func(in formats.Input) error {
-			return formats.Read(ctx, in, rd.options, survey, func(each *record.Record) error {
+			return records(ctx, in, rd.options, survey, func(each *record.Record) error {
 				if rows--; rows < 0 {
 					r.cut = true
 					return errEnough

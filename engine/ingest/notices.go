@@ -167,13 +167,17 @@ func explainType(file places.File, column *infer.Column, t types.Type, notes *no
 	return true
 }
 
+// fate says what becomes of a value that does not fit.
+func (rd *read) fate() string {
+	if rd.options.RescuedColumn == "" {
+		return "left out"
+	}
+	return "kept in " + rd.options.RescuedColumn
+}
+
 // report says what became of the values of a file that were not stored as they were.
 func (rd *read) report(file places.File, report *fit.Report, notes *notices) {
-	o := rd.options
-	fate := "left out"
-	if o.RescuedColumn != "" {
-		fate = "kept in " + o.RescuedColumn
-	}
+	o, fate := rd.options, rd.fate()
 	if t := report.Misfits; t.Count > 0 {
 		notes.warn("%s:%d: %s does not fit the type of `%s`. Such values (%d) are NULL, and their text is %s.", file.Path, t.Line, t.Text, t.Column, t.Count, fate)
 	}

@@ -27,6 +27,8 @@ type read struct {
 	surveys map[string]*formats.Survey
 	// columns come from the files, and folders from the names of their folders. The schema has both, and the rest.
 	columns, folders, schema types.Schema
+	// expected has the types that are known before any file is examined.
+	expected types.Schema
 	// base is the resolved option basePath.
 	base string
 }
@@ -57,6 +59,7 @@ func (r *Reader) open(ctx context.Context, request Request, progress Progress) (
 	}
 	files = rd.unseen(files, progress.Seen, notes)
 	passOver := request.Stream && stored == nil && !o.IncludeExisting
+	rd.expected = rd.expectedTypes(stored)
 	if err := rd.examine(ctx, files, rd.knownNames(stored), notes); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/expirable"
 	"golang.org/x/sync/errgroup"
 
+	"tarn/engine/exec"
 	"tarn/engine/ingest/delimited"
 	"tarn/engine/ingest/formats"
 	"tarn/engine/ingest/options"
@@ -36,12 +37,18 @@ type Reader struct {
 
 	places  *places.Places
 	scratch string
+	// sifter is nil unless the executor is on other machines.
+	sifter  exec.Sifter
 	surveys *expirable.LRU[surveyKey, *formats.Survey]
 }
 
 type surveyKey struct {
 	location, version, reading string
 	size, modified             int64
+}
+
+func keyOf(file places.File, reading string) surveyKey {
+	return surveyKey{location: file.Location, version: file.Version, reading: reading, size: file.Size, modified: file.Modified.UnixNano()}
 }
 
 // NewReader stages rows in folders under scratch, which the executor must be able to read.
@@ -80,12 +87,19 @@ func excused(err error, file places.File, o *options.Options) string {
 // examine surveys files side by side. A file that the options excuse gets no survey.
 func (rd *read) examine(ctx context.Context, files []places.File, known delimited.Known, notes *notices) error {
 	reading := fmt.Sprint(rd.fingerprint, rd.options.Format, known)
+	sifted, err := rd.sift(ctx, files, reading, known)
+	if err != nil {
+		return err
+	}
 	surveys, excuses := make([]*formats.Survey, len(files)), make([]string, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, file := range files {
 		if ctx.Err() != nil {
 			break
+		}
+		if surveys[i] = sifted[file.Path]; surveys[i] != nil {
+			continue
 		}
 		group.Go(func() (err error) {
 			surveys[i], err = rd.survey(ctx, file, reading, known)
@@ -110,7 +124,7 @@ func (rd *read) examine(ctx context.Context, files []places.File, known delimite
 }
 
 func (rd *read) survey(ctx context.Context, file places.File, reading string, known delimited.Known) (*formats.Survey, error) {
-	key := surveyKey{location: file.Location, version: file.Version, reading: reading, size: file.Size, modified: file.Modified.UnixNano()}
+	key := keyOf(file, reading)
 	survey, found := rd.reader.surveys.Get(key)
 	if found {
 		return survey, nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tarn/engine/exec"
 	"tarn/engine/spark/connect"
@@ -18,7 +19,7 @@ import (
 func (l *leaves) filePart(schema types.Schema, part *exec.FilePart, used []int) string {
 	table, key := l.readPart(schema, part)
 	join, fact := joinFiles(key, fileFacts(part))
-	needsFacts := false
+	needsFacts, sifted := false, part.Sifting.Usual != ""
 	sql := selectList(used, func(i int) string {
 		folder := slices.Index(part.FromFolders, i)
 		switch {
@@ -29,11 +30,16 @@ func (l *leaves) filePart(schema types.Schema, part *exec.FilePart, used []int) 
 			return sparkprint.Cast(fromStored(position(i), schema[i].Type), schema[i].Type)
 		case folder >= 0:
 			needsFacts = true
-			return sparkprint.Cast(fact(folder+1), schema[i].Type)
+			return l.fromText(fact(folder+1), schema[i].Type)
+		case sifted && i == part.Sifting.RescueInto:
+			needsFacts = true
+			return rescued(schema, part, fact(0)+".file_path")
 		case !slices.ContainsFunc(part.Columns, func(column exec.FileColumn) bool { return column.Into == i }):
 			return sparkprint.Literal(nil, schema[i].Type)
-		case schema[i].Type.Kind == types.KindVariant:
-			return fromStored(position(i), types.Variant)
+		case sifted:
+			return l.fromText(siftedText(part, i, schema[i].Type), schema[i].Type)
+		case part.Format != exec.FileParquet:
+			return l.fromText(position(i), schema[i].Type)
 		default:
 			return sparkprint.Cast(position(i), schema[i].Type)
 		}
@@ -42,6 +48,14 @@ func (l *leaves) filePart(schema types.Schema, part *exec.FilePart, used []int) 
 		table += join
 	}
 	return sql + " FROM " + table
+}
+
+// fromText casts texts in standard spelling. Their timestamps are in UTC, whatever the session's zone.
+func (l *leaves) fromText(sql string, t types.Type) string {
+	needsZone := func(t types.Type) bool { return t.Kind == types.KindTimestamp && l.settings.Location() != time.UTC }
+	return sparkprint.Cast(sparkprint.Convert(sql, t, needsZone, func(text string, _ types.Type) string {
+		return fmt.Sprintf("concat(rtrim('Z', %s), if(length(%[1]s) = 10, ' 00:00:00Z', 'Z'))", text)
+	}), t)
 }
 
 // fileFacts gives for each file what finds it, its _metadata, and the values of its folders.
@@ -68,9 +82,7 @@ func (l *leaves) readPart(schema types.Schema, part *exec.FilePart) (table, key 
 	var items []connect.Item
 	add := func(name string, t types.Type, as string) {
 		fields = append(fields, syntax.QuoteIdentifier(name)+" "+t.DDL())
-		if as != "" {
-			items = append(items, connect.Item{SQL: syntax.QuoteIdentifier(name), Name: as})
-		}
+		items = append(items, connect.Item{SQL: syntax.QuoteIdentifier(name), Name: as})
 	}
 	if part.Format == exec.FileStaged {
 		for i, field := range schema {
@@ -79,26 +91,22 @@ func (l *leaves) readPart(schema types.Schema, part *exec.FilePart) (table, key 
 		add(exec.FileIndex, types.Long, exec.FileIndex)
 		return l.read("parquet", strings.Join(fields, ", "), nil, []string{part.Staged}, items...), exec.FileIndex
 	}
-	for i, column := range part.Columns {
-		// Text is read as text and then cast, which takes every spelling that a value that fits may have.
-		name, t, as := column.Name, types.String, ""
-		if column.Into >= 0 {
-			as = position(column.Into)
-			if wanted := schema[column.Into].Type; wanted.IsNested() || part.Format == exec.FileParquet {
-				t = storedType(wanted)
-			}
-		}
-		if part.Format == exec.FileCSV {
-			name = fmt.Sprintf("field%d", i)
-		}
-		add(name, t, as)
-	}
-	if fields == nil {
-		add("unit", types.String, "")
-	}
 	paths := make([]string, len(part.Files))
 	for i, file := range part.Files {
 		paths[i] = file.Local
+	}
+	if part.Sifting.Usual != "" {
+		return l.readUsualLines(part, paths), "path"
+	}
+	for i, column := range part.Columns {
+		switch t, as := schema[column.Into].Type, position(column.Into); part.Format {
+		case exec.FileCSV:
+			add(fmt.Sprintf("field%d", i), types.String, as)
+		case exec.FileJSON:
+			add(column.Name, textsOf(t), as)
+		default:
+			add(column.Name, storedType(t), as)
+		}
 	}
 	options := map[string]string{"mode": "FAILFAST", "timeZone": "UTC"}
 	if part.Format == exec.FileCSV {

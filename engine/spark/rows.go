@@ -27,12 +27,16 @@ func (c *Cluster) Query(ctx context.Context, query exec.Query) (exec.Rows, error
 	if err != nil {
 		return nil, err
 	}
-	schema := plan.Schema(query.Plan)
+	return c.fetch(ctx, query.Settings, relation, plan.Schema(query.Plan), release)
+}
+
+// fetch runs a relation whose columns are c0, c1 and so on. It calls release when the rows are closed, or on failure.
+func (c *Cluster) fetch(ctx context.Context, settings plan.Settings, relation connect.Relation, schema types.Schema, release func()) (exec.Rows, error) {
 	items := []connect.Item{{SQL: "true", Name: "unit"}}
 	for i, field := range schema {
 		items = append(items, connect.Item{SQL: toStored(position(i), field.Type), Name: position(i)})
 	}
-	execution, err := c.session(query.Settings).Execute(ctx, relation.Project(items...).Rows())
+	execution, err := c.session(settings).Execute(ctx, relation.Project(items...).Rows())
 	if err != nil {
 		release()
 		return nil, c.translate(ctx, err)

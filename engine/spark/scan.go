@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 // leaves prints the leaves of one plan, and holds the files that they read.
 type leaves struct {
 	ctx      context.Context
+	settings plan.Settings
 	tables   map[string]connect.Relation
 	releases []func()
 }
@@ -52,9 +54,13 @@ func (l *leaves) scanSQL(scan *plan.Scan, used []int) (string, error) {
 		return "", fmt.Errorf("a Spark cluster cannot scan a %T", leaf)
 	}
 	if len(selects) == 0 {
-		return selectList(used, func(i int) string { return sparkprint.Literal(nil, scan.Columns[i].T) }) + " WHERE false", nil
+		return noRows(scan, used), nil
 	}
 	return strings.Join(selects, " UNION ALL "), nil
+}
+
+func noRows(scan *plan.Scan, used []int) string {
+	return selectList(used, func(i int) string { return sparkprint.Literal(nil, scan.Columns[i].T) }) + " WHERE false"
 }
 
 func selectList(used []int, column func(i int) string) string {
@@ -76,11 +82,12 @@ var lastTable atomic.Int64
 
 // read registers files as a table of the given items, and of `path`. It returns the table's name.
 func (l *leaves) read(format, schema string, options map[string]string, paths []string, items ...connect.Item) string {
+	if l.tables == nil {
+		l.tables = map[string]connect.Relation{}
+	}
 	// Neither patterns nor folders named key=value mean anything in these paths.
 	all := map[string]string{"__globPaths__": "false", "recursiveFileLookup": "true"}
-	for key, option := range options {
-		all[key] = option
-	}
+	maps.Copy(all, options)
 	locations := make([]string, len(paths))
 	for i, path := range paths {
 		locations[i] = "file://" + path

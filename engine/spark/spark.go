@@ -3,39 +3,26 @@
 package spark
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"regexp"
-	"strconv"
-	"strings"
 	"sync"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"tarn/engine/exec"
 	"tarn/engine/spark/connect"
 	"tarn/sparksql/diag"
-	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/sparkprint"
 )
 
-// Cluster implements exec.Executor.
+// Cluster implements exec.Executor, exec.Checker and exec.Sifter. It is safe for several goroutines.
 type Cluster struct {
 	host   string
 	client *connect.Client
 
 	mu       sync.Mutex
-	sessions map[dialect]*connect.Session
-}
-
-// dialect is the settings that change what a query means. Each has a session of its own.
-type dialect struct {
-	legacy       bool
-	zone, parser string
+	sessions map[string]*connect.Session
 }
 
 // Open makes an executor for sc://HOST:PORT, which the caller closes. It connects at the first query.
@@ -48,7 +35,7 @@ func Open(remote string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{host: address.Host, client: client, sessions: map[dialect]*connect.Session{}}, nil
+	return &Cluster{host: address.Host, client: client, sessions: map[string]*connect.Session{}}, nil
 }
 
 // Close ends the cluster's sessions.
@@ -64,72 +51,61 @@ func (c *Cluster) Close(ctx context.Context) error {
 // Check implements exec.Checker.
 func (*Cluster) Check(query exec.Query) error { return sparkprint.Check(query.Plan, query.Settings) }
 
+// Rehearse implements exec.Checker.
+func (c *Cluster) Rehearse(ctx context.Context, query exec.Query) error {
+	empty := func(scan *plan.Scan, used []int) (string, error) { return noRows(scan, used), nil }
+	sql, err := sparkprint.Print(query.Plan, sparkprint.Options{Settings: query.Settings, Scan: empty})
+	if err != nil {
+		return err
+	}
+	err = c.translate(ctx, c.session(query.Settings).Analyze(ctx, connect.SQL(sql, nil).Rows()))
+	if refusal, ok := errors.AsType[*diag.Error](err); ok {
+		return refusal.WithHint("The Spark cluster refuses this flow, which Tarn can run on its own.")
+	}
+	return err
+}
+
+// fileSettings make Spark read and write files as Iceberg and Tarn do, whatever the cluster's own settings are.
+var fileSettings = map[string]string{
+	"spark.sql.files.ignoreCorruptFiles":          "false",
+	"spark.sql.files.ignoreMissingFiles":          "false",
+	"spark.sql.parquet.datetimeRebaseModeInRead":  "CORRECTED",
+	"spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
+	"spark.sql.parquet.fieldId.read.enabled":      "true",
+	"spark.sql.parquet.fieldId.write.enabled":     "true",
+	"spark.sql.parquet.int96RebaseModeInRead":     "CORRECTED",
+	"spark.sql.parquet.outputTimestampType":       "TIMESTAMP_MICROS",
+	"spark.sql.parquet.writeLegacyFormat":         "false",
+}
+
+// tuning matches the settings of a pipeline that are passed on because they change only how fast a query is.
+var tuning = regexp.MustCompile(`^spark\.sql\.(shuffle\.partitions|autoBroadcastJoinThreshold|broadcastTimeout|adaptive\..+|files\.maxPartitionBytes)$`)
+
+// session gives the one session that has a query's settings.
 func (c *Cluster) session(settings plan.Settings) *connect.Session {
-	key := dialect{legacy: settings.Legacy, zone: settings.Location().String(), parser: cmp.Or(settings.Conf[datetime.ParserPolicy], "CORRECTED")}
+	conf := sparkprint.Conf(settings)
+	maps.Copy(conf, fileSettings)
+	for key, text := range settings.Conf {
+		if tuning.MatchString(key) {
+			conf[key] = text
+		}
+	}
+	key := toJSON(conf)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sessions[key] == nil {
-		c.sessions[key] = c.client.Session(map[string]string{
-			"spark.sql.ansi.enabled":                     strconv.FormatBool(!key.legacy),
-			"spark.sql.session.timeZone":                 key.zone,
-			datetime.ParserPolicy:                        key.parser,
-			"spark.sql.parquet.outputTimestampType":      "TIMESTAMP_MICROS",
-			"spark.sql.parquet.fieldId.read.enabled":     "true",
-			"spark.sql.parquet.fieldId.write.enabled":    "true",
-			"spark.sql.parquet.writeLegacyFormat":        "false",
-			"spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
-			// The rest are Spark's defaults, which a cluster's own settings must not change.
-			"spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-			"spark.sql.files.ignoreMissingFiles":          "false",
-			"spark.sql.files.ignoreCorruptFiles":          "false",
-			"spark.sql.parser.escapedStringLiterals":      "false",
-			"spark.sql.variable.substitute":               "false",
-			"spark.sql.caseSensitive":                     "false",
-		})
+		c.sessions[key] = c.client.Session(conf)
 	}
 	return c.sessions[key]
 }
 
 // prepare prints a query, whose columns are c0, c1 and so on. Its files stay in place until release is called.
 func prepare(ctx context.Context, query exec.Query) (_ connect.Relation, release func(), _ error) {
-	l := &leaves{ctx: ctx, tables: map[string]connect.Relation{}}
+	l := &leaves{ctx: ctx, settings: query.Settings}
 	sql, err := sparkprint.Print(query.Plan, sparkprint.Options{Settings: query.Settings, Scan: l.scanSQL})
 	if err != nil {
 		l.release()
 		return connect.Relation{}, nil, err
 	}
 	return connect.SQL(sql, l.tables), l.release, nil
-}
-
-var (
-	raised = regexp.MustCompile(`^\[([A-Z][A-Z0-9_.]*)\] ?([^\n]*)`)
-	// passing are the conditions that are the cluster's or the storage's, so that another attempt may succeed.
-	passing = regexp.MustCompile(`^(?:FAILED_READ_FILE|TASK_WRITE_FAILED|INTERNAL_ERROR|INVALID_HANDLE|OPERATION_CANCELED|UNABLE_TO_ACQUIRE_MEMORY)`)
-)
-
-// translate gives a *diag.Error for a failure that is the query's or the data's.
-func (c *Cluster) translate(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	failure, isRemote := status.FromError(err)
-	if err == nil || !isRemote {
-		return err
-	}
-	if failure.Code() == codes.Unavailable {
-		return fmt.Errorf("the Spark cluster at %s cannot be reached: %s", c.host, failure.Message())
-	}
-	text := strings.TrimSpace(failure.Message())
-	groups := raised.FindStringSubmatch(text)
-	if groups == nil || passing.MatchString(groups[1]) {
-		message, _, _ := strings.Cut(text, "\n")
-		return errors.New("the Spark cluster at " + c.host + " failed: " + message)
-	}
-	// The place that Spark gives is in the printed SQL, which the user did not write.
-	message, _, _ := strings.Cut(groups[2], " SQLSTATE: ")
-	mistake := &diag.Error{Condition: groups[1], Message: message}
-	if groups[1] == "PATH_NOT_FOUND" {
-		mistake.Hint = "Every machine of the cluster must see Tarn's home and the input files under the same paths."
-	}
-	return mistake
 }

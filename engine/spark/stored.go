@@ -20,21 +20,33 @@ func changesWhenStored(t types.Type) bool {
 }
 
 func storedType(t types.Type) types.Type {
-	switch {
-	case changesWhenStored(t):
-		return storedKinds[t.Kind]
-	case t.Kind == types.KindArray:
-		return types.Array(storedType(*t.Elem))
-	case t.Kind == types.KindMap:
-		return types.Map(storedType(*t.Key), storedType(*t.Elem))
-	case t.Kind == types.KindStruct:
+	return mapScalars(t, func(t types.Type) types.Type {
+		if changesWhenStored(t) {
+			return storedKinds[t.Kind]
+		}
+		return t
+	})
+}
+
+// textsOf is the type to read text as. A cast then takes every spelling that a value that fits may have.
+func textsOf(t types.Type) types.Type {
+	return mapScalars(t, func(types.Type) types.Type { return types.String })
+}
+
+func mapScalars(t types.Type, f func(types.Type) types.Type) types.Type {
+	switch t.Kind {
+	case types.KindArray:
+		return types.Array(mapScalars(*t.Elem, f))
+	case types.KindMap:
+		return types.Map(mapScalars(*t.Key, f), mapScalars(*t.Elem, f))
+	case types.KindStruct:
 		fields := make(types.Schema, len(t.Fields))
 		for i, field := range t.Fields {
-			fields[i] = types.Field{Name: field.Name, Type: storedType(field.Type)}
+			fields[i] = types.Field{Name: field.Name, Type: mapScalars(field.Type, f)}
 		}
 		return types.Struct(fields...)
 	default:
-		return t
+		return f(t)
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 
 	"tarn/engine/exec"
 	"tarn/engine/spark/connect"
-	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -92,8 +91,7 @@ func partitionKey(partition exec.Partition, t types.Type) string {
 // written lists the Parquet files that a job committed, in order, and removes Hadoop's marks and checksums.
 func written(target string) ([]exec.File, error) {
 	if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.Errorf(diag.Range{}, "PATH_NOT_FOUND", "Spark wrote to %s, but Tarn does not see that folder.", target).
-			WithHint("Every machine of the cluster must see Tarn's home under the same path.")
+		return nil, unseen("Spark wrote to %s, but Tarn does not see that folder.", target)
 	}
 	var files []exec.File
 	err := filepath.WalkDir(target, func(path string, entry fs.DirEntry, err error) error {

@@ -15,7 +15,6 @@ import (
 
 	"tarn/engine/duck"
 	"tarn/engine/exec"
-	"tarn/engine/spark"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/calendar"
 	"tarn/sparksql/diag"
@@ -27,7 +26,6 @@ import (
 var (
 	caseFiles = flag.String("cases", "../testdata/cases/*.jsonl", "the files of cases to score")
 	testdata  = flag.String("testdata", "../testdata", "the folder of fixtures.sql and known_gaps.txt")
-	remote    = flag.String("remote", "", "run the cases on the Spark cluster at this address, through Tarn's front end")
 	showSQL   = flag.Bool("sql", false, "show the DuckDB SQL of a case that fails")
 )
 
@@ -132,14 +130,6 @@ func newSession(t *testing.T) *session {
 	}
 	t.Cleanup(func() { _ = engine.Close() })
 	s := &session{engine: engine, views: analyze.Tables{}}
-	if *remote != "" {
-		cluster, err := spark.Open(*remote)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = cluster.Close(context.WithoutCancel(t.Context())) })
-		s.engine = cluster
-	}
 	fixtures := &diag.Source{Name: "fixtures.sql", Text: string(mustRead(t, filepath.Join(*testdata, "fixtures.sql")))}
 	statements, err := syntax.Parse(fixtures, syntax.Options{})
 	if err != nil {

@@ -56,9 +56,8 @@ type Query struct {
 // Print prints a plan.
 func Print(root plan.Relation, options Options) (*Query, error) {
 	root = plan.Prune(root)
-	p := &printer{options: options, params: map[plan.ColumnID]string{}, common: map[plan.Relation]string{}}
+	p := &printer{options: options, usage: plan.UsageOf(root), params: map[plan.ColumnID]string{}, common: map[plan.Relation]string{}}
 	p.functions = functions.NewPrinter(options.Settings, p.expr)
-	p.survey(root)
 	names := options.Names
 	if names == nil {
 		names = fn.FieldNames(plan.Schema(root))
@@ -84,9 +83,7 @@ type printer struct {
 	// err is the first failure. Printing goes on, and its text is thrown away.
 	err error
 
-	// read holds the columns that anything reads, and uses counts the Named nodes over each relation.
-	read plan.ColumnSet
-	uses map[plan.Relation]int
+	usage plan.Usage
 
 	// open holds the blocks whose columns the expression being printed can read, innermost last.
 	open   []*block
@@ -97,43 +94,6 @@ type printer struct {
 	// recursion names the innermost recursive table being printed.
 	recursion string
 	names     int
-}
-
-func (p *printer) survey(root plan.Relation) {
-	p.read, p.uses = plan.NewColumnSet(root.Output()...), map[plan.Relation]int{}
-	readAll := func(columns []*plan.Column) {
-		for _, column := range columns {
-			p.read[column.ID] = true
-		}
-	}
-	plan.Walk(root, func(node plan.Relation) bool {
-		switch node := node.(type) {
-		case *plan.Named:
-			p.uses[node.Input]++
-			readAll(node.Input.Output())
-		case *plan.SetOp, *plan.Recursive:
-			for _, input := range plan.Inputs(node) {
-				readAll(input.Output())
-			}
-		case *plan.Distinct:
-			readAll(node.On)
-			if node.On == nil {
-				readAll(node.Output())
-			}
-		}
-		for _, e := range plan.Exprs(node) {
-			plan.WalkExpr(e, func(e plan.Expr) bool {
-				switch e := e.(type) {
-				case *plan.Column:
-					p.read[e.ID] = true
-				case *plan.Subquery:
-					readAll(e.Plan.Output())
-				}
-				return true
-			})
-		}
-		return true
-	})
 }
 
 // fresh returns a name that the query has not used.

@@ -62,7 +62,7 @@ func (p *printer) query(node plan.Relation, known facts, ordered bool) string {
 func (p *printer) use(node *plan.Named, known facts) *block {
 	if _, decided := p.common[node.Input]; !decided {
 		p.common[node.Input] = ""
-		if p.uses[node.Input] > 1 && !isCheap(node.Input) && isSelfContained(node.Input) {
+		if p.usage.Aliases[node.Input] > 1 && !isCheap(node.Input) && isSelfContained(node.Input) {
 			sql := p.query(node.Input, nil, false)
 			p.common[node.Input] = p.fresh("w")
 			p.definitions = append(p.definitions, p.common[node.Input]+" AS ("+sql+")")
@@ -165,7 +165,7 @@ func (p *printer) distinct(node *plan.Distinct) *block {
 		keys = node.Output()
 	}
 	compared := plan.NewColumnSet(keys...)
-	if b.order == nil && !slices.ContainsFunc(node.Output(), func(c *plan.Column) bool { return p.read[c.ID] && !compared[c.ID] }) {
+	if b.order == nil && !slices.ContainsFunc(node.Output(), func(c *plan.Column) bool { return p.usage.Read[c.ID] && !compared[c.ID] }) {
 		b = p.ready(b)
 		columns := b.columns
 		b.clearColumns()

@@ -116,7 +116,7 @@ func (p *printer) scan(node *plan.Scan, known facts) *block {
 	request := ScanRequest{Scan: node}
 	var used []*plan.Column
 	for i, c := range node.Columns {
-		if p.read[c.ID] {
+		if p.usage.Read[c.ID] {
 			request.Used, used = append(request.Used, i), append(used, c)
 		}
 	}

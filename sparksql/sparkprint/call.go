@@ -1,6 +1,8 @@
 package sparkprint
 
 import (
+	"cmp"
+	_ "embed"
 	"slices"
 	"strings"
 
@@ -11,18 +13,19 @@ import (
 	"tarn/sparksql/types"
 )
 
+// builtinNames is what SHOW FUNCTIONS gives in Spark 4.1.2.
+//
+//go:embed builtins.txt
+var builtinNames string
+
 var (
-	infixes = strings.Fields("+ - * / % div & | ^ << >> >>> = <=> < <= > >= and or")
+	builtins = strings.Fields(builtinNames)
+	infixes  = strings.Fields("+ - * / % div & | ^ << >> >>> = <=> < <= > >= and or")
 	// sparkNames are Spark's names for what only Databricks or Tarn calls otherwise.
 	sparkNames = map[string]string{"iff": "if", "struct": "named_struct", "extract": "date_part"}
 )
 
 func (p *printer) call(c *plan.Call, over string) string {
-	if functions.Lookup(c.Name) == nil {
-		name, _, _ := strings.Cut(c.Name, "#")
-		p.fail(diag.Unsupported(c.At, "the Python function `%s` on a Spark cluster", name))
-		return ""
-	}
 	if len(c.Args) == 0 {
 		// The clock, the user and the like are Tarn's, not the cluster's.
 		if v, ok, _ := functions.Fold(p.options.Settings, c); ok {
@@ -64,23 +67,32 @@ func (p *printer) apply(c *plan.Call, args []string) string {
 	case "timestampadd", "timestampdiff":
 		// Binding has checked that the unit is one of Spark's keywords.
 		args[0], _ = fn.Of(c).Text(0)
-	case "json_tuple":
-		return p.refuse(c, "`json_tuple`", "Use get_json_object or from_json.")
-	case "stack", "variant_explode":
-		return p.refuse(c, "`"+c.Name+"`", "Use inline or explode over an array.")
+		return fn.Apply(c.Name, args...)
 	case "json_path":
-		return p.refuse(c, "a `:` path", "Use get_json_object or variant_get.")
+		return p.colonPath(c, args[0])
 	}
 	if slices.Contains(infixes, c.Name) {
 		return args[0] + " " + c.Name + " " + args[1]
 	}
+	function := cmp.Or(sparkNames[c.Name], c.Name)
+	if _, known := slices.BinarySearch(builtins, function); !known {
+		return p.unknown(c)
+	}
 	if c.Distinct {
 		args[0] = "DISTINCT " + args[0]
 	}
-	if name, ok := sparkNames[c.Name]; ok {
-		return fn.Apply(name, args...)
+	return fn.Apply(function, args...)
+}
+
+// unknown prints a call of a function that Spark lacks, which is possible when it is a constant.
+func (p *printer) unknown(c *plan.Call) string {
+	if v, ok, _ := functions.Fold(p.options.Settings, c); ok {
+		return Literal(v, c.T)
 	}
-	return fn.Apply(c.Name, args...)
+	if name, _, isHosts := strings.Cut(c.Name, "#"); isHosts {
+		return p.refuse(c, "the Python function `"+name+"`", "Use built-in or SQL functions.")
+	}
+	return p.refuse(c, "`"+c.Name+"`", "Apache Spark has no such function.")
 }
 
 func (p *printer) refuse(c *plan.Call, feature, hint string) string {

@@ -7,7 +7,6 @@ import (
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
-	"tarn/sparksql/value"
 )
 
 // expr prints an expression so that it can stand as an operand.
@@ -20,14 +19,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Call:
 		return p.call(e, "")
 	case *plan.Cast:
-		if literal, ok := e.Arg.(*plan.Literal); ok && literal.Value != nil && literal.T.IsNumeric() && e.T.Kind == types.KindDouble {
-			// Some of Spark's functions want a literal, not a cast of one.
-			return Literal(value.Float(literal.Value), e.T)
-		}
-		if e.Mode == plan.CastTry {
-			return "TRY_" + Cast(p.expr(e.Arg), e.T)
-		}
-		return Cast(p.expr(e.Arg), e.T)
+		return p.cast(e)
 	case *plan.Field:
 		return field(p.expr(e.Arg), e.Arg.Type(), e.Index)
 	case *plan.Lambda:
@@ -49,9 +41,6 @@ func (p *printer) exprs(all []plan.Expr) []string {
 	}
 	return printed
 }
-
-// Cast prints a cast.
-func Cast(sql string, to types.Type) string { return "CAST(" + sql + " AS " + to.DDL() + ")" }
 
 // field reads a field of a struct, or of each struct of an array, by position. Spark can only do so by name.
 func field(sql string, t types.Type, i int) string {

@@ -1,7 +1,8 @@
 // Package sparkprint prints a plan as one Spark SQL query, for a real Spark to run.
 //
 // Each node is a SELECT of its own over its inputs, and each column is named after its ID, so no name of a user's
-// needs resolving again. Casts are already explicit, so Spark arrives at the plan's types.
+// needs resolving again. Casts are already explicit, so Spark arrives at the plan's types. The text has the plan's
+// meaning only in a session that has the settings of Conf. What Spark cannot run is refused by name.
 package sparkprint
 
 import (
@@ -22,8 +23,7 @@ type Options struct {
 // Print prints a plan. The result's columns are named c0, c1 and so on.
 func Print(root plan.Relation, options Options) (string, error) {
 	root = plan.Prune(root)
-	p := &printer{options: options, read: plan.NewColumnSet(root.Output()...), uses: map[plan.Relation]int{}, common: map[plan.Relation]string{}}
-	p.survey(root)
+	p := &printer{options: options, usage: plan.UsageOf(root), common: map[plan.Relation]string{}}
 	items := make([]string, len(root.Output()))
 	for i, column := range root.Output() {
 		items[i] = name(column) + " AS c" + strconv.Itoa(i)
@@ -35,51 +35,17 @@ func Print(root plan.Relation, options Options) (string, error) {
 	return sql, p.err
 }
 
-// Check reports what Spark could not run of a plan, without looking at its scans.
-func Check(root plan.Relation, settings plan.Settings) error {
-	_, err := Print(root, Options{Settings: settings, Scan: func(*plan.Scan, []int) (string, error) { return "", nil }})
-	return err
-}
-
 type printer struct {
 	options Options
 	// err is the first failure. Printing goes on, and its text is thrown away.
-	err error
-	// read holds the columns that anything reads, and uses counts the Named nodes over each relation.
-	read plan.ColumnSet
-	uses map[plan.Relation]int
+	err   error
+	usage plan.Usage
 	// common names the relations that are printed once, in definitions.
 	common      map[plan.Relation]string
 	definitions []string
 	// recursion names the innermost recursive table being printed.
 	recursion string
 	names     int
-}
-
-func (p *printer) survey(root plan.Relation) {
-	mark := func(columns []*plan.Column) {
-		for _, column := range columns {
-			p.read[column.ID] = true
-		}
-	}
-	plan.Walk(root, func(node plan.Relation) bool {
-		switch node := node.(type) {
-		case *plan.Named:
-			p.uses[node.Input]++
-			mark(node.Input.Output())
-		case *plan.SetOp, *plan.Recursive, *plan.Distinct:
-			for _, input := range plan.Inputs(node) {
-				mark(input.Output())
-			}
-		}
-		for _, e := range plan.Exprs(node) {
-			mark(plan.Reads(e))
-		}
-		for _, subquery := range plan.Subqueries(node) {
-			mark(subquery.Plan.Output())
-		}
-		return true
-	})
 }
 
 func (p *printer) fresh(prefix string) string {

@@ -83,7 +83,7 @@ func (p *printer) scan(r *plan.Scan) string {
 	var used []int
 	var columns []*plan.Column
 	for i, column := range r.Columns {
-		if p.read[column.ID] {
+		if p.usage.Read[column.ID] {
 			used, columns = append(used, i), append(columns, column)
 		}
 	}
@@ -129,7 +129,7 @@ func needsRows(e plan.Expr) bool {
 }
 
 func (p *printer) named(r *plan.Named) string {
-	if p.uses[r.Input] < 2 || len(plan.OuterReads(r.Input)) > 0 {
+	if p.usage.Aliases[r.Input] < 2 || len(plan.OuterReads(r.Input)) > 0 {
 		return p.renamed("("+p.exactly(r.Input)+")", r.Columns)
 	}
 	if p.common[r.Input] == "" {
@@ -242,31 +242,6 @@ func (p *printer) limit(r *plan.Limit) string {
 		sql += " OFFSET " + strconv.FormatInt(r.Offset, 10)
 	}
 	return sql
-}
-
-func (p *printer) generate(r *plan.Generate) string {
-	position, element, outer := p.fresh("position"), p.fresh("element"), ""
-	if r.Outer {
-		outer = "OUTER "
-	}
-	items := []string{"*"}
-	if r.Position != nil {
-		items = append(items, position+" AS "+name(r.Position))
-	}
-	for i, column := range r.Columns {
-		part := element
-		if r.Spread {
-			part = field(element, *r.Array.Type().Elem, i)
-		}
-		items = append(items, part+" AS "+name(column))
-	}
-	if unit, ok := r.Input.(*plan.Values); ok && len(unit.Columns) == 0 && len(unit.Rows) == 1 {
-		// Only in this form may the array come from the left side of a lateral join.
-		generator := strings.TrimSuffix("posexplode_"+strings.TrimSpace(outer), "_")
-		return fmt.Sprintf("%s FROM %s(%s) %s(%s, %s)", selectList(items), generator, p.expr(r.Array), p.fresh("t"), position, element)
-	}
-	return fmt.Sprintf("%s FROM %s LATERAL VIEW %sposexplode(%s) %s AS %s, %s",
-		selectList(items), p.from(r.Input), outer, p.expr(r.Array), p.fresh("t"), position, element)
 }
 
 func (p *printer) recursive(r *plan.Recursive) string {

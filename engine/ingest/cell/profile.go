@@ -56,7 +56,7 @@ const longestExample = 60
 
 // Add takes one value that is not empty.
 func (p *Profile) Add(text []byte, line int64) {
-	if p.Texts <= p.Typed+patience {
+	if !p.IsFrozen() {
 		p.examine(text, line)
 	}
 }

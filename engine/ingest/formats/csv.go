@@ -78,7 +78,7 @@ func surveyCSV(ctx context.Context, in Input, o *options.Options, known delimite
 	scanner := delimited.NewScanner(content, survey.table.dialect)
 	scanner.SkipLines(o.SkipRows)
 	even, err := survey.profile(scanner, o)
-	survey.judge(scanner.Traits, even && content.verbatim, o)
+	survey.judge(scanner.Traits, even, content.verbatim, o)
 	return scanner.Traits, err
 }
 
@@ -116,7 +116,7 @@ func (s *Survey) sniff(start []byte, whole bool, o *options.Options, known delim
 	}
 }
 
-func (s *Survey) judge(traits delimited.Traits, regular bool, o *options.Options) {
+func (s *Survey) judge(traits delimited.Traits, even, verbatim bool, o *options.Options) {
 	if traits.Spanning && o.MultiLine == nil {
 		s.detect("line breaks inside quotes")
 	}
@@ -130,11 +130,11 @@ func (s *Survey) judge(traits delimited.Traits, regular bool, o *options.Options
 		s.detect("doubled quotes")
 	}
 	d := s.table.dialect
-	plainText := !traits.Spanning && !traits.InnerQuote && !traits.Escaped && traits.Broken == 0 && traits.LongestRow < longestDirectRow &&
-		!traits.CR && (!traits.LF || !traits.CRLF)
+	plainText := !traits.InnerQuote && !traits.Escaped && traits.LongestRow < longestDirectRow && (!traits.LF || !traits.CRLF)
 	plainDialect := len(d.Separator) == 1 && d.Separator != " " && d.Quote == '"' && d.Comment == 0 && d.LineEnd == 0 && !d.TrimLeading && !d.TrimTrailing
 	startsAtTop := o.SkipRows == 0 && (s.table.skip == 0 || s.table.skip == 1 && s.table.hasHeader)
-	s.standard = regular && plainText && plainDialect && startsAtTop && o.NullValue == ""
+	s.linewise = verbatim && plainDialect && startsAtTop && !traits.Spanning && traits.Broken == 0 && !traits.CR
+	s.standard = s.linewise && even && plainText && o.NullValue == ""
 }
 
 // doubtPoints warns of numbers like 1.234 between semicolons, since such files mostly come from where that is 1234.

@@ -40,6 +40,10 @@ type Survey struct {
 
 	// standard is set when nothing about the file's form keeps an executor from reading it.
 	standard bool
+	// linewise is set when each line is UTF-8 that can be read without the others, the header apart.
+	linewise bool
+	// sieve is set when only the file's head and its odd lines were seen.
+	sieve *Sieve
 	// legacy is set when the text is not UTF-8, and is taken for Windows-1252.
 	legacy bool
 	table  layout

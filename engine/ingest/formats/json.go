@@ -108,7 +108,8 @@ func examineJSON(ctx context.Context, in Input, o *options.Options, _ delimited.
 			survey.detect("%s", each.name)
 		}
 	}
-	survey.standard = content.verbatim && !survey.Faulty && traits == record.JSONTraits{LongestRecord: traits.LongestRecord} &&
+	survey.linewise = content.verbatim && !survey.Faulty && !traits.Array && !traits.Spanning && !traits.Crowded
+	survey.standard = survey.linewise && traits == record.JSONTraits{LongestRecord: traits.LongestRecord} &&
 		traits.LongestRecord < longestDirectRow
 	return nil
 }

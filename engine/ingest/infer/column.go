@@ -34,6 +34,9 @@ type Column struct {
 // Holds reports whether a value of the kind was seen.
 func (c *Column) Holds(kind record.Kind) bool { return c.kinds&(1<<kind) != 0 }
 
+// Include notes a kind of value without seeing one.
+func (c *Column) Include(kind record.Kind) { c.kinds |= 1 << kind }
+
 // HoldsOnly reports whether every value was NULL or of the kind.
 func (c *Column) HoldsOnly(kind record.Kind) bool { return c.kinds&^(1<<kind|1<<record.Null) == 0 }
 

@@ -1,0 +1,113 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+
+	"tarn/engine/exec"
+	"tarn/engine/ingest/delimited"
+	"tarn/engine/ingest/formats"
+	"tarn/engine/places"
+	"tarn/lakehouse/objstore"
+	"tarn/sparksql/types"
+)
+
+const (
+	// siftFrom is the size from which a file is sifted. A smaller one is little more than the head that Tarn reads anyway.
+	siftFrom = 1 << 20
+	// mostOddBytes bounds the odd lines that one read holds in memory.
+	mostOddBytes = 64 << 20
+	// siftedTogether bounds the heads that are held at once.
+	siftedTogether = 256
+)
+
+// On gives a reader for an executor on other machines. Of a large CSV or JSON file, Tarn then reads only the head and
+// the odd lines; see formats.Sieve. A file for which that would not give the same rows is read through as usual.
+func (r *Reader) On(sifter exec.Sifter) *Reader {
+	remote := NewReader(r.places, r.scratch)
+	remote.DirectFrom, remote.sifter = r.DirectFrom, sifter
+	return remote
+}
+
+// sift surveys those of the files that can be sifted and have no survey yet, by their paths.
+func (rd *read) sift(ctx context.Context, files []places.File, reading string, known delimited.Known) (map[string]*formats.Survey, error) {
+	surveys, room := map[string]*formats.Survey{}, int64(mostOddBytes)
+	if rd.reader.sifter == nil {
+		return surveys, nil
+	}
+	files = slices.DeleteFunc(slices.Clone(files), func(file places.File) bool {
+		return file.Size < siftFrom || objstore.IsRemote(file.Location) || !rd.reader.executorOpens(file) ||
+			rd.reader.surveys.Contains(keyOf(file, reading))
+	})
+	for some := range slices.Chunk(files, siftedTogether) {
+		sieves, asked := rd.sieves(ctx, some, known)
+		if len(asked) == 0 {
+			continue
+		}
+		found, err := rd.reader.sifter.Sift(ctx, asked, room)
+		if err != nil {
+			return nil, err
+		}
+		for i, file := range some {
+			odd, sifted := found[file.Location]
+			if !sifted || sieves[i] == nil {
+				continue
+			}
+			survey := sieves[i].Examine(ctx, formats.Input{URI: file.URI(), Modified: file.Modified}, rd.options, known, odd)
+			if surveys[file.Path] = survey; survey != nil && len(odd) == 0 {
+				rd.reader.surveys.Add(keyOf(file, reading), survey)
+			}
+			for _, line := range odd {
+				room -= int64(len(line.Text))
+			}
+		}
+	}
+	return surveys, nil
+}
+
+// sieves gives a sieve or nil for each file, and what to ask of the sifter.
+func (rd *read) sieves(ctx context.Context, files []places.File, known delimited.Known) (sieves []*formats.Sieve, asked []exec.Sieve) {
+	sieves = make([]*formats.Sieve, len(files))
+	for i, file := range files {
+		// A file that cannot be opened is reported when it is read through.
+		_ = rd.reader.withInput(ctx, file, func(in formats.Input) error {
+			sieves[i] = formats.NewSieve(ctx, in, rd.options, known, rd.expected)
+			return nil
+		})
+		if sieves[i] != nil {
+			sieves[i].Path = file.Location
+			if !slices.Contains(asked, sieves[i].Sieve) {
+				asked = append(asked, sieves[i].Sieve)
+			}
+		}
+	}
+	return sieves, asked
+}
+
+// expectedTypes gives the types that columns are known to get before any file is examined.
+func (rd *read) expectedTypes(stored *state) types.Schema {
+	var expected types.Schema
+	for _, hint := range rd.options.Hints {
+		if len(hint.Path) == 1 {
+			expected = append(expected, types.Field{Name: hint.Path[0], Type: hint.Type})
+		}
+	}
+	if rd.options.Schema == nil && stored != nil {
+		return append(expected, stored.columns...)
+	}
+	return slices.Concat(rd.options.Schema, expected)
+}
+
+// reportSifted says what the executor will not store as it is. Only the executor sees how many such values there are.
+func (rd *read) reportSifted(file places.File, part *exec.FilePart, notes *notices) {
+	o, survey := rd.options, rd.surveys[file.Path]
+	for i, column := range part.Columns {
+		switch {
+		case column.Misfits:
+			first := survey.Columns.Member([]byte(column.Name), i).Texts.FirstText
+			notes.warn("%s:%d: %q does not fit the type of `%s`. Such values are NULL, and their text is %s.", file.Path, first.Line, first.Text, column.Name, rd.fate())
+		case column.Into < 0 && (o.RescuedColumn != "" || o.Schema == nil || o.Tabular()):
+			notes.warn("%s: the schema has no place for `%s`. Its values are %s.", file.Path, column.Name, rd.fate())
+		}
+	}
+}
