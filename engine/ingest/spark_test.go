@@ -93,7 +93,7 @@ var largeFiles = []largeFile{
 		7: "x1,1.005,31/01/2024,1,", 8000: "1,2", 8001: "", 8002: ",,,,", 9000: "1,2,,,,more", 9001: orderHeader[:23], 9002: ` 1 ,123456789,2023-02-29,,a"b`,
 	}},
 	{name: "dirty.csv", header: orderHeader, usual: dirtyOrder, options: orderHints, ways: "sifted staged", odd: map[int]string{9000: "NaN,NaN,Jan 5 2024,true ,"}},
-	{name: "extra.csv", header: "id;Amount;day;paid;note\r\n", options: "schema=day DATE, amount DOUBLE, gone INT, id INT", ways: "sifted",
+	{name: "extra.csv", header: "id;Amount;day;paid;note\r\n", options: "schema=day DATE, amount DOUBLE, gone INT, id INT\nrescuedDataColumn=more", ways: "sifted",
 		usual: func(i int) string {
 			return fmt.Sprintf("%s;2.5;;%d;\"\\\"\"\t%s\"\r", oneOf(i, "1", "2", "3", "?"), i, padding)
 		}},
@@ -107,8 +107,9 @@ var largeFiles = []largeFile{
 	{name: "hinted.json", usual: event, options: "schemaHints=price DECIMAL(5,2), at TIMESTAMP", ways: "sifted staged", odd: map[int]string{
 		5000: `{"id":1,"new":[1]}`, 5001: `{"id":1,"id":2}`, 5002: `{'id':"x1"}`, 5003: "", 5004: `{"note":"\u0001"}`,
 	}},
-	{name: "extra.json", usual: event, options: "schema=price DOUBLE, id INT", ways: "sifted"},
-	{name: "escapes.json", options: "schema=id INT, a STRING", ways: "sifted",
+	{name: "extra.json", usual: event, options: "schema=price DOUBLE, id INT\nrescuedDataColumn=more", ways: "sifted"},
+	{name: "chosen.json", usual: event, options: "schema=price DOUBLE, id INT", ways: "sifted"},
+	{name: "escapes.json", options: "schema=id INT, a STRING\nrescuedDataColumn=more", ways: "sifted",
 		usual: func(i int) string {
 			return fmt.Sprintf(`{"id":%d,"a":"\u00e9\/%s","b":"\ud83d\ude00\/\u0022"}`, i, padding)
 		}},
@@ -130,7 +131,7 @@ func TestSpark(t *testing.T) {
 			w.reader, w.engine = w.reader.On(cluster), remote
 			sameTable(t, read(), want)
 			if got := strings.Join(slices.Sorted(maps.Keys(remote.ways)), " "); got != file.ways || strings.Contains(want, "error: ") {
-				t.Errorf("the parts were %q, want %q\n%.600s", got, file.ways, want)
+				t.Errorf("the parts were %q, want %q\n%.400s", got, file.ways, want)
 			}
 		})
 	}

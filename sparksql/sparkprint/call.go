@@ -32,6 +32,9 @@ func (p *printer) call(c *plan.Call, over string) string {
 			return Literal(v, c.T)
 		}
 	}
+	if body, ok := inlined(c); ok {
+		return fn.Apply("array", p.expr(body))
+	}
 	sql := p.apply(c, p.exprs(c.Args))
 	if len(c.OrderBy) > 0 {
 		sql += " WITHIN GROUP (ORDER BY " + p.sortKeys(c.OrderBy) + ")"
@@ -47,6 +50,27 @@ func (p *printer) call(c *plan.Call, over string) string {
 		return Cast(sql, c.T)
 	}
 	return "(" + sql + ")"
+}
+
+// inlined undoes transform(array(subquery), x -> body), by which the analyzer names a value that it uses twice.
+// Spark takes no subquery in a call that has a lambda.
+func inlined(c *plan.Call) (body plan.Expr, ok bool) {
+	if c.Name != "transform" {
+		return nil, false
+	}
+	array, isCall := c.Args[0].(*plan.Call)
+	lambda, isLambda := c.Args[1].(*plan.Lambda)
+	isSubquery := func(e plan.Expr) bool { _, is := e.(*plan.Subquery); return is }
+	if !isCall || !isLambda || array.Name != "array" || len(array.Args) != 1 || len(lambda.Params) != 1 ||
+		!plan.Contains(array, isSubquery) || plan.IsVolatile(array) {
+		return nil, false
+	}
+	return plan.Replace(lambda.Body, func(e plan.Expr) plan.Expr {
+		if column, ok := e.(*plan.Column); ok && column.ID == lambda.Params[0].ID {
+			return array.Args[0]
+		}
+		return nil
+	}), true
 }
 
 func (p *printer) apply(c *plan.Call, args []string) string {

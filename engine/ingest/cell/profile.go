@@ -73,7 +73,7 @@ func (p *Profile) examine(text []byte, line int64) {
 		shape = classifyOther(text)
 	}
 	p.Digits, p.Scale = max(p.Digits, digits), max(p.Scale, scale)
-	if shape&^p.Shape == 0 && shape != Text {
+	if shape&^p.Shape == 0 && !shape.Has(Text) {
 		p.Typed++
 		return
 	}

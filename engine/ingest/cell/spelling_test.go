@@ -12,7 +12,7 @@ import (
 // A value that a pattern calls usual is never seen by Tarn, so it must be what the pattern's profile says.
 func TestUsualValuesTeachAProfileNothing(t *testing.T) {
 	seeds := strings.Fields(`0 007 -12 2147483647 2147483648 -2147483649 9223372036854775807 0.5 12.345 1234.56 1.5e30 true NaN Infinity
-		2024-02-29 2100-02-28 2023-04-30 2024-12-31T23:59:59.999999Z 2024-01-01T00:00:00+14:00 N/A Jan-5-2024 may/1/2024 - x12`)
+		2024-02-29 2100-02-28 2023-04-30 2024-12-31T23:59:59.999999Z 2024-12-31T20:00:00 2024-01-01T00:00:00+14:00 N/A Jan-5-2024 may/1/2024 - x12`)
 	random := rand.New(rand.NewPCG(1, 1))
 	var values [][]byte
 	for range 3000 {

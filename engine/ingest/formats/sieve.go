@@ -139,16 +139,19 @@ func (s *Sieve) isSettled(columns *infer.Column) bool {
 	s.first.Columns.Walk("", func(path string, column *infer.Column) {
 		frozenAtFirst[path] = frozenAtFirst[path] || column.Texts.IsFrozen()
 	})
-	var frozenLater, mixed, regional bool
+	var frozenLater bool
+	var anywhere, amongText cell.Shape
 	columns.Walk("", func(path string, column *infer.Column) {
 		shape := column.Texts.Shape
-		regional = regional || shape.Has(cell.Regional)
-		if !frozenAtFirst[path] {
-			frozenLater = frozenLater || column.Texts.IsFrozen()
-			mixed = mixed || shape.Has(cell.Text) && shape.Has(cell.Regional|cell.PointProof)
+		anywhere |= shape
+		if !frozenAtFirst[path] && shape.Has(cell.Text) {
+			frozenLater, amongText = frozenLater || column.Texts.IsFrozen(), amongText|shape
 		}
 	})
-	return !frozenLater && (!mixed || !regional)
+	const eitherOrder = cell.EitherOrder | cell.Dotted
+	markInDoubt := amongText.Has(cell.PointProof|cell.CommaProof) && anywhere.Has(cell.CommaProof|cell.CommaOrThousands|cell.PointGroups)
+	orderInDoubt := amongText.Has(cell.DayProof|cell.MonthProof|eitherOrder) && anywhere.Has(eitherOrder)
+	return !frozenLater && !markInDoubt && !orderInDoubt
 }
 
 // widen allows for usual numbers that are longer than any that was seen.
@@ -186,6 +189,8 @@ func Sifted(survey *Survey, schema types.Schema, fills func(index int) bool, o *
 	part := &exec.FilePart{Format: exec.FileFormat(o.Format), Sifting: exec.Sifting{
 		Usual: s.Usual, Misfit: `(?s)\A` + cell.Word(".") + `\z`, RescueInto: schema.Index(o.RescuedColumn), RescuePath: o.RescuePath,
 	}}
+	// With nowhere to rescue it to, a misfit makes its whole record malformed.
+	takesMisfits := part.Sifting.RescueInto >= 0 || o.Mode == options.Permissive && schema.Index(o.CorruptColumn) < 0
 	for i, group := range s.groups {
 		usual, column := *s.usual.Members[i], exec.FileColumn{Name: group.name}
 		if o.Format == options.CSV {
@@ -205,7 +210,7 @@ func Sifted(survey *Survey, schema types.Schema, fills func(index int) bool, o *
 			}
 		}
 		column.Misfits = group.words && t.Kind != types.KindString
-		if !s.fits(&usual, t, o) || column.Misfits && (part.Sifting.RescueInto < 0 || !rejectsWords(t)) {
+		if !s.fits(&usual, t, o) || column.Misfits && (!takesMisfits || !rejectsWords(t)) {
 			return nil
 		}
 		part.Columns = append(part.Columns, column)

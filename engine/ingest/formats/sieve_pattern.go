@@ -44,12 +44,13 @@ func typeOf(fields types.Schema, name string) types.Type {
 	return types.String
 }
 
-// csvPattern takes the names that the file's columns have among the expected ones.
+// csvPattern takes the names that the file's columns have among the expected ones, which may be fewer.
 func (s *Sieve) csvPattern(names []string, expected types.Schema) string {
 	dialect, columns := s.first.table.dialect, s.first.Columns.Members
-	if !strings.Contains(",;|\t", dialect.Separator) || len(names) != len(columns) {
+	if !strings.Contains(",;|\t", dialect.Separator) {
 		return ""
 	}
+	names = append(slices.Clone(names), make([]string, len(columns))...)
 	separator, escape := literal(dialect.Separator), ""
 	if dialect.Escape != 0 {
 		escape = literal(string(rune(dialect.Escape)))
