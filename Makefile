@@ -14,7 +14,7 @@ PAGE_SOURCES := $(shell find frontend -type f -not -path 'frontend/node_modules/
 GO_TEST := go test -trimpath -ldflags='-s -w' -timeout 20m
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build .*$(1)' --include='*_test.go' --exclude-dir=.tools --exclude-dir=node_modules .)))
 
-.PHONY: build demo test test-integration test-spark spark-tools test-faults test-race fuzz lint bench install dist clean requirements tools
+.PHONY: build demo test test-integration test-spark test-spark-scenario test-spark-sql spark-tools test-faults test-race fuzz lint bench install dist clean requirements tools
 
 build: requirements $(PAGE)
 	go build -trimpath -ldflags='-s -w -X main.version=$(VERSION)' -o bin/tarn ./cmd/tarn
@@ -42,9 +42,17 @@ test-race: requirements
 fuzz: requirements
 	scripts/fuzz '$(or $(FUZZ_TIME),30s)' '$(FUZZ)'
 
-# SCENARIOS='cdc/clauses' runs only those scripts of e2e/testdata.
-test-spark: requirements spark-tools
-	$(GO_TEST) -timeout 60m -tags spark -run '^TestSpark$$' ./e2e
+SPARK_TEST := $(GO_TEST) -timeout 90m -count 1 -p 1 -tags spark
+
+test-spark: requirements tools spark-tools
+	$(SPARK_TEST) -run '^TestSpark$$' ./e2e ./engine/ingest
+
+# One scenario on a master and two workers. SCENARIOS='cdc/* quality/logs' picks other scripts of e2e/testdata.
+test-spark-scenario: requirements spark-tools
+	SCENARIOS='$(or $(SCENARIOS),cluster/changing-executor)' $(SPARK_TEST) -run '^TestSpark$$/scenarios' ./e2e
+
+test-spark-sql: requirements spark-tools
+	$(SPARK_TEST) -run '^TestSpark$$' ./sparksql/conformance
 
 lint: requirements tools $(MODULES)
 	GOFLAGS="$$GOFLAGS -trimpath" $(TARN_TOOLS)/bin/golangci-lint run

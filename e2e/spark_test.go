@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,7 +27,19 @@ import (
 // sparkScenarios are scripts whose expected tables were written for DuckDB. SCENARIOS picks others.
 const sparkScenarios = `pipeline/* cdc/* quality/* ingest/* streaming/* refresh/* python/mixed cluster/changing-executor cluster/settings`
 
-func TestSparkScenarios(t *testing.T) {
+// TestSpark uses one cluster, a master and two workers, and damages it last. With TARN_REMOTE, the rest go there instead.
+func TestSpark(t *testing.T) {
+	cluster := sync.OnceValue(func() *sparktest.Cluster { return sparktest.Start(t, 2) })
+	address := os.Getenv("TARN_REMOTE")
+	if address == "" {
+		address = cluster().Address()
+	}
+	t.Run("scenarios", func(t *testing.T) { sparkRunsScenarios(t, address) })
+	t.Run("server", func(t *testing.T) { sparkRunsANotebook(t, address) })
+	t.Run("failures", func(t *testing.T) { sparkFails(t, cluster()) })
+}
+
+func sparkRunsScenarios(t *testing.T, address string) {
 	params := scripts("")
 	for pattern := range strings.FieldsSeq(cmp.Or(os.Getenv("SCENARIOS"), sparkScenarios)) {
 		files, _ := filepath.Glob(filepath.Join("testdata", pattern+".txtar"))
@@ -35,7 +48,6 @@ func TestSparkScenarios(t *testing.T) {
 		}
 		params.Files = append(params.Files, files...)
 	}
-	address := sparktest.Address(t, 2)
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("TARN_REMOTE", address)
 		return nil
@@ -43,8 +55,7 @@ func TestSparkScenarios(t *testing.T) {
 	testscript.Run(t, params)
 }
 
-func TestSparkFailures(t *testing.T) {
-	c := sparktest.Start(t, 2)
+func sparkFails(t *testing.T, c *sparktest.Cluster) {
 	t.Run("cancelling stops the job", func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		u := beginUpdate(ctx, t, c, 1e13, nil)
@@ -75,11 +86,11 @@ func TestSparkFailures(t *testing.T) {
 	})
 }
 
-// A server runs a notebook on the cluster that it names, with the warehouse on S3.
-func TestSparkServer(t *testing.T) {
+// sparkRunsANotebook goes through a server that lists the cluster, and has its warehouse on S3.
+func sparkRunsANotebook(t *testing.T, address string) {
 	store, home := s3test.Start(t), t.TempDir()
 	env := append(store.Environment(), "TARN_HOME="+home, "TARN_WAREHOUSE=s3://"+s3test.Bucket+"/warehouse")
-	s := startServer(t, env, "serve", "--addr", "127.0.0.1:0", "--log-level", "warn", "--cluster", "big="+sparktest.Address(t, 0))
+	s := startServer(t, env, "serve", "--addr", "127.0.0.1:0", "--log-level", "warn", "--cluster", "big="+address)
 	notebook := "/notebooks/" + s.call("POST", "/notebooks", `{"name":"n","cells":[{"language":"sql","text":
 		"CREATE STREAMING TABLE copied AS SELECT id, array(id) AS ids FROM STREAM source"}]}`, "")
 	s.call("POST", "/query", `{"sql":"CREATE TABLE source AS SELECT * FROM range(5)"}`, "")

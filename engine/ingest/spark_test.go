@@ -117,7 +117,7 @@ var largeFiles = []largeFile{
 }
 
 func TestSpark(t *testing.T) {
-	cluster, err := spark.Open(sparktest.Address(t, 0))
+	cluster, err := spark.Open(sparktest.Address(t))
 	check(t, err)
 	t.Cleanup(func() { _ = cluster.Close(context.Background()) })
 	for _, file := range largeFiles {

@@ -38,7 +38,7 @@ func (c *cautious) Query(ctx context.Context, query exec.Query) (exec.Rows, erro
 
 // TestSpark sends the cases through the printer for Spark. Each must be right there, or be refused by a dry run.
 func TestSpark(t *testing.T) {
-	cluster, err := spark.Open(sparktest.Address(t, 0))
+	cluster, err := spark.Open(sparktest.Address(t))
 	if err != nil {
 		t.Fatal(err)
 	}

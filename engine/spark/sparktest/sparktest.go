@@ -53,12 +53,12 @@ func Start(t testing.TB, workers int) *Cluster {
 	return c
 }
 
-// Address gives the address in $TARN_REMOTE, or else that of a cluster which it starts.
-func Address(t testing.TB, workers int) string {
+// Address gives the address in $TARN_REMOTE, or else that of a Connect server without workers, which it starts.
+func Address(t testing.TB) string {
 	if address := os.Getenv("TARN_REMOTE"); address != "" {
 		return address
 	}
-	return Start(t, workers).Address()
+	return Start(t, 0).Address()
 }
 
 // Launch starts a cluster, which the caller stops.
