@@ -32,7 +32,12 @@ func tarnIn(t *testing.T, env []string, args ...string) *exec.Cmd {
 
 func startServer(t *testing.T, env []string, args ...string) *served {
 	t.Helper()
-	s := &served{t: t, process: tarnIn(t, env, args...), client: http.DefaultClient}
+	return serveWith(t, env, tarnIn(t, env, args...))
+}
+
+func serveWith(t *testing.T, env []string, process *exec.Cmd) *served {
+	t.Helper()
+	s := &served{t: t, process: process, client: http.DefaultClient}
 	stdout, err := s.process.StdoutPipe()
 	if err == nil {
 		err = s.process.Start()

@@ -38,6 +38,13 @@ func TestResultsArePagedSortedAndKept(t *testing.T) {
 	viewer.expect(http.StatusNotFound, result, nil)
 }
 
+func TestAResultAtItsLimitIsWhole(t *testing.T) {
+	s := newSite(t)
+	socket := s.admin.open(s.admin.notebook("SELECT * FROM range(100000)", "SELECT * FROM range(100001)"))
+	socket.run(0, `"totalRows":100000}`)
+	socket.run(1, `"totalRows":100000,"truncated":true`)
+}
+
 func TestPreviewsChecksCompletionAndStaleness(t *testing.T) {
 	s := newSite(t)
 	b := s.admin.notebook(

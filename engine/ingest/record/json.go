@@ -66,6 +66,9 @@ func (r *JSONReader) Next() (*Record, error) {
 		p.reset()
 		p.unescaped = p.unescaped[:0]
 		node, fault := p.value(0)
+		if errors.Is(fault, errTooManyValues) {
+			return nil, fmt.Errorf("line %d: %w", r.line+countLines(p.data[start:from]), fault)
+		}
 		// A whole line must be at hand before anything is judged, so that a fault has all its text.
 		if !r.exhausted && (errors.Is(fault, errShort) || fault != nil && lineEnd(p.data, p.at) == len(p.data) || p.at == len(p.data)) {
 			p.at, p.used = start, used

@@ -179,6 +179,9 @@ func (p *parser) container(kind Kind, closer byte, depth int) (Node, error) {
 		if err != nil {
 			return Node{}, err
 		}
+		if len(p.open)+len(p.closed) == maxValues {
+			return Node{}, errTooManyValues
+		}
 		child.Key = key
 		p.open = append(p.open, child)
 	}

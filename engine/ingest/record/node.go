@@ -4,6 +4,7 @@ package record
 
 import (
 	"encoding/base64"
+	"fmt"
 	"time"
 	"unicode/utf8"
 )
@@ -12,7 +13,11 @@ import (
 const (
 	MaxBytes = 64 << 20
 	MaxDepth = 100
+	// maxValues bounds memory, since a value of two bytes takes eighty as a Node.
+	maxValues = 5_000_000
 )
+
+var errTooManyValues = fmt.Errorf("the record has more than the limit of %d values", maxValues)
 
 // Kind is what a file says that a value is.
 type Kind uint8

@@ -25,7 +25,9 @@ type XMLReader struct {
 	decoder *xml.Decoder
 	source  *allowance
 	// depth counts the open elements around the rows.
-	depth  int
+	depth int
+	// values counts the elements and attributes within the record.
+	values int
 	record Record
 }
 
@@ -69,7 +71,7 @@ func NewXMLReader(content io.Reader, shape XMLShape) *XMLReader {
 // Next returns the next record, or io.EOF.
 func (r *XMLReader) Next() (*Record, error) {
 	for {
-		r.source.left = MaxBytes
+		r.source.left, r.values = MaxBytes, 0
 		token, err := r.decoder.RawToken()
 		if errors.Is(err, io.EOF) && r.depth > 0 {
 			return nil, r.fault("the file ends inside an element")
@@ -122,6 +124,9 @@ func (r *XMLReader) cell(key string, text []byte) Node {
 func (r *XMLReader) element(start xml.StartElement, depth int) (Node, error) {
 	if depth >= MaxDepth {
 		return Node{}, r.fault("the record nests deeper than the limit of %d levels", MaxDepth)
+	}
+	if r.values += min(depth, 1) + len(start.Attr); r.values > maxValues {
+		return Node{}, r.fault("%v", errTooManyValues)
 	}
 	var members []Node
 	for _, attribute := range start.Attr {

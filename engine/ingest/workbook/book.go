@@ -17,15 +17,19 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// largestTable bounds each part that is held in memory, of which the shared strings are the largest.
-const largestTable = 256 << 20
+// These bound what is held in memory: the shared strings, any other part that is read whole, and a sheet's row.
+const (
+	largestStrings = 256 << 20
+	largestTable   = 32 << 20
+	largestRow     = 16 << 20
+)
 
 // Book is an open workbook.
 type Book struct {
 	archive *zip.Reader
 	limit   int64
 	sheets  []sheet
-	strings []richText
+	strings []string
 	// styles says how each cell style shows a number.
 	styles   []display
 	from1904 bool
@@ -111,8 +115,10 @@ func (b *Book) open(part string, limit int64) (io.Reader, error) {
 	return file, err
 }
 
-func (b *Book) decode(part string, into any) error {
-	content, err := b.open(part, largestTable)
+func (b *Book) decode(part string, into any) error { return b.decodeWithin(part, largestTable, into) }
+
+func (b *Book) decodeWithin(part string, limit int64, into any) error {
+	content, err := b.open(part, limit)
 	if err != nil {
 		return err
 	}
@@ -126,11 +132,18 @@ func (b *Book) readStrings(part string) error {
 	if part == "" {
 		return nil
 	}
-	var table struct {
-		Items []richText `xml:"si"`
-	}
-	err := b.decode(part, &table)
-	b.strings = table.Items
+	return b.decodeWithin(part, largestStrings, &struct {
+		Items *sharedStrings `xml:"si"`
+	}{(*sharedStrings)(&b.strings)})
+}
+
+// sharedStrings keeps just the text of each item, as it is read.
+type sharedStrings []string
+
+func (s *sharedStrings) UnmarshalXML(decoder *xml.Decoder, start xml.StartElement) error {
+	var item richText
+	err := decoder.DecodeElement(&item, &start)
+	*s = append(*s, item.String())
 	return err
 }
 

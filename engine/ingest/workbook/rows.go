@@ -25,8 +25,10 @@ type Rows struct {
 	// Uncalculated counts the formulas without a saved result, and Merged the ranges of merged cells.
 	Uncalculated, Merged int
 
-	book     *Book
-	decoder  *xml.Decoder
+	book    *Book
+	decoder *xml.Decoder
+	// unread is how much more the decoder, which has no limits of its own, may take for this row.
+	unread   *io.LimitedReader
 	from, to position
 	line     int64
 	row      delimited.Row
@@ -60,7 +62,9 @@ func (b *Book) Rows(name, cells string, skip int64) (*Rows, error) {
 		return nil, err
 	}
 	first, last, bounded := strings.Cut(cmp.Or(cells, "A1"), ":")
-	r := &Rows{book: b, decoder: xml.NewDecoder(content), Fractional: map[int]bool{}, from: parsePosition(first), to: position{lastColumn, math.MaxInt64}}
+	r := &Rows{book: b, Fractional: map[int]bool{}, from: parsePosition(first), to: position{lastColumn, math.MaxInt64}}
+	r.unread = &io.LimitedReader{R: content}
+	r.decoder = xml.NewDecoder(r.unread)
 	r.from.line += skip
 	if bounded {
 		r.to = parsePosition(last)
@@ -90,6 +94,9 @@ func (r *Rows) Next() (*delimited.Row, error) {
 	}
 	for {
 		stored, err := r.nextStored()
+		if err != nil && r.unread.N == 0 {
+			return nil, fmt.Errorf("the row after row %d is longer than the limit of %d MiB", r.line, largestRow>>20)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -110,6 +117,7 @@ func (r *Rows) Next() (*delimited.Row, error) {
 
 func (r *Rows) nextStored() (stored storedRow, err error) {
 	for {
+		r.unread.N = largestRow
 		token, err := r.decoder.Token()
 		if errors.Is(err, io.EOF) {
 			return stored, io.EOF
@@ -165,7 +173,7 @@ func (r *Rows) text(stored storedCell, at int) (string, error) {
 		if err != nil || index < 0 || index >= len(r.book.strings) {
 			return "", fmt.Errorf("cell %s points to a text that the workbook lacks", stored.Reference)
 		}
-		return r.book.strings[index].String(), nil
+		return r.book.strings[index], nil
 	case "b":
 		return strconv.FormatBool(stored.Value == "1" || stored.Value == "true"), nil
 	case "d":
