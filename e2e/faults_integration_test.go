@@ -5,10 +5,17 @@ package e2e
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"tarn/kernel"
@@ -27,24 +34,106 @@ func (s interrupted) PutFile(ctx context.Context, location, path string) error {
 	return s.Store.PutFile(ctx, location, path)
 }
 
-func TestIntegrationMinIOStopsInMidWrite(t *testing.T) {
-	l, server := newLedger(t), s3test.Start(t)
+func useStore(t *testing.T, server *s3test.Server) {
 	for _, pair := range server.Environment() {
 		key, text, _ := strings.Cut(pair, "=")
 		t.Setenv(key, text)
 	}
-	config := kernel.Config{Home: t.TempDir(), Warehouse: "s3://" + s3test.Bucket + "/tables"}
+}
+
+// onMinIO makes a home like the base, with its tables in the store.
+func (l *ledger) onMinIO(prefix string) kernel.Config {
+	config := kernel.Config{Home: l.TempDir(), Warehouse: "s3://" + s3test.Bucket + "/" + prefix}
 	l.check(os.RemoveAll(l.folder + "/landing/2.csv"))
 	l.check(l.update(config))
 	l.land(2, "1,15\n2,20\n3,-3\n4,40\n")
+	return config
+}
 
+// recoversFromStore reads back what the store holds, and not the copies in the cache.
+func (l *ledger) recoversFromStore(home, from string) {
+	l.check(os.RemoveAll(home + "/cache"))
+	l.recovers(home, from)
+}
+
+func TestIntegrationMinIOStopsInMidWrite(t *testing.T) {
+	l, server := newLedger(t), s3test.Start(t)
+	useStore(t, server)
+	config := l.onMinIO("tables")
 	config.Store = interrupted{Store: objstore.New(server.S3Config), before: sync.OnceFunc(server.Stop)}
 	if err := l.update(config); err == nil || !strings.Contains(err.Error(), "the object store is unavailable") {
 		t.Fatalf("an update without its store gave %v", err)
 	}
 	server.Resume()
-	l.check(os.RemoveAll(config.Home + "/cache"))
-	l.recovers(config.Home, "MinIO stopped")
+	l.recoversFromStore(config.Home, "MinIO stopped")
+}
+
+// trouble is what a proxy does with a write, in place of handing it to the store.
+type trouble func(store http.Handler, w http.ResponseWriter, r *http.Request)
+
+// troubledStore is reached through a proxy that troubles each write, or only the first try of each.
+func troubledStore(t *testing.T, config objstore.S3Config, always bool, disturb trouble) objstore.Store {
+	target, err := url.Parse(config.Endpoint)
+	if err != nil {
+		t.Fatal(err)
+	}
+	store := httputil.NewSingleHostReverseProxy(target)
+	store.ErrorLog = log.New(io.Discard, "", 0)
+	var tried sync.Map
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := tried.LoadOrStore(r.Method+r.URL.Path, true); r.Method == http.MethodPut && (always || !again) {
+			disturb(store, w, r)
+		} else {
+			store.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	config.Endpoint = proxy.URL
+	return objstore.New(config)
+}
+
+func TestIntegrationMinIOIsSlowOrStallsInMidWrite(t *testing.T) {
+	l, server := newLedger(t), s3test.Start(t)
+	useStore(t, server)
+	trickles := func(store http.Handler, w http.ResponseWriter, r *http.Request) {
+		r.Body = io.NopCloser(iotest.OneByteReader(r.Body))
+		store.ServeHTTP(w, r)
+	}
+	asksForPatience := func(_ http.Handler, w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<Error><Code>SlowDown</Code></Error>", http.StatusServiceUnavailable)
+	}
+	// The store gets half of the object, and the client hears nothing until it gives up.
+	stalls := func(store http.Handler, _ http.ResponseWriter, r *http.Request) {
+		half := r.Clone(r.Context())
+		half.Body = io.NopCloser(io.LimitReader(r.Body, r.ContentLength/2))
+		store.ServeHTTP(httptest.NewRecorder(), half)
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}
+	losesItsAnswer := func(store http.Handler, _ http.ResponseWriter, r *http.Request) {
+		store.ServeHTTP(httptest.NewRecorder(), r)
+		panic(http.ErrAbortHandler)
+	}
+	for _, c := range []struct {
+		name          string
+		disturb       trouble
+		always, fails bool
+		silence       time.Duration
+	}{
+		{name: "trickles", disturb: trickles, always: true},
+		{name: "asks-for-patience", disturb: asksForPatience},
+		{name: "loses-an-answer", disturb: losesItsAnswer},
+		{name: "loses-every-answer", disturb: losesItsAnswer, always: true, fails: true},
+		{name: "stalls", disturb: stalls, always: true, fails: true, silence: time.Second},
+	} {
+		config, reach := l.onMinIO(c.name), server.S3Config
+		reach.Silence = c.silence
+		config.Store = troubledStore(t, reach, c.always, c.disturb)
+		if err := l.update(config); (err != nil) != c.fails || c.fails && !strings.Contains(err.Error(), "the object store is unavailable") {
+			t.Errorf("when the store %s, the update gave %v", c.name, err)
+		}
+		l.recoversFromStore(config.Home, "a store that "+c.name)
+	}
 }
 
 func TestIntegrationAMisconfiguredStoreSaysWhy(t *testing.T) {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -12,6 +13,14 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
+
+func numbered(format string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i+1)
+	}
+	return text.String()
+}
 
 // spacedRecords gives lines of JSON of a total size, in pieces that are packed one by one.
 func spacedRecords(size int, pack func([]byte) []byte) string {
@@ -75,14 +84,19 @@ func TestIntegrationLimitsOfLargeFiles(t *testing.T) {
 	})
 	checkLimits(t, []limit{
 		{
+			row: "A pipeline", figure: "5,000 datasets", edge: 5000, file: "many.sql", command: outline("many.sql"),
+			content: func(n int) string { return numbered("CREATE MATERIALIZED VIEW v%d AS SELECT 1;\n", n) },
+			answer:  "v5000", refusal: "many.sql:5001:1: A pipeline has at most 5000 datasets",
+		},
+		{
 			row: "Columns of a file", figure: "20,480", edge: 20480, file: "wide.csv", command: reading("c20480", "'wide.csv'"),
 			content: func(n int) string { return numbered(",c%d", n)[1:] + "\n" + numbered(",%d", n)[1:] + "\n" },
-			answer:  "answer\n20480", refusal: "more than the limit of 20480 fields",
+			answer:  "answer\n20480", refusal: "more than the limit of 20480 fields", mebibytes: 2048, seconds: 60,
 		},
 		{
 			row: "Columns of a file", figure: "20,480", edge: 20480, file: "wide.json", command: reading("c20480", "'wide.json'"),
 			content: func(n int) string { return "{" + numbered(`,"c%[1]d":%[1]d`, n)[1:] + "}" },
-			answer:  "answer\n20480", refusal: "more than the limit of 20480 columns",
+			answer:  "answer\n20480", refusal: "more than the limit of 20480 columns", mebibytes: 3072, seconds: 60,
 		},
 		{
 			row: record, figure: "64 MiB", edge: 64 * mebibyte, file: "long.json", command: reading("length(a)", "'long.json'"),

@@ -76,14 +76,6 @@ func padded(text, filler string, size int) string {
 	return strings.Replace(text, "%s", strings.Repeat(filler, size-len(text)+2), 1)
 }
 
-func numbered(format string, count int) string {
-	var text strings.Builder
-	for i := range count {
-		fmt.Fprintf(&text, format, i+1)
-	}
-	return text.String()
-}
-
 func nested(before, middle, after string, depth int) string {
 	return strings.Repeat(before, depth) + middle + strings.Repeat(after, depth)
 }
@@ -93,9 +85,10 @@ func reading(selected, arguments string) []string {
 	return []string{"sql", "--format", "csv", fmt.Sprintf("SELECT %s AS answer FROM read_files(%s)", selected, arguments)}
 }
 
+func outline(name string) []string { return []string{"dry-run", "--syntax-only", name} }
+
 func TestLimitsOfTheCommandLine(t *testing.T) {
 	script := func(name string) []string { return []string{"sql", "--format", "csv", "-f", name} }
-	outline := func(name string) []string { return []string{"dry-run", "--syntax-only", name} }
 	const view = "CREATE MATERIALIZED VIEW last AS SELECT 1"
 	source := filepath.Join(t.TempDir(), "last.sql")
 	if err := os.WriteFile(source, []byte(view), 0o600); err != nil {
@@ -109,13 +102,9 @@ func TestLimitsOfTheCommandLine(t *testing.T) {
 		},
 		{
 			row: "Brackets, subqueries or `CASE` inside one another", figure: "200", edge: 200, file: "deep.sql", command: script("deep.sql"),
-			content: func(n int) string { return "SELECT " + nested("(", "41", ")", n) + " + 1 AS n" },
+			// The statement is the first level.
+			content: func(n int) string { return "SELECT " + nested("(", "41", ")", n-1) + " + 1 AS n" },
 			answer:  "42", refusal: "deeper than the limit of 200 levels",
-		},
-		{
-			row: "A pipeline", figure: "5,000 datasets", edge: 5000, file: "many.sql", command: outline("many.sql"),
-			content: func(n int) string { return numbered("CREATE MATERIALIZED VIEW v%d AS SELECT 1;\n", n) },
-			answer:  "v5000", refusal: "many.sql:5001:1: A pipeline has at most 5000 datasets",
 		},
 		{
 			row: "A source file or an imported notebook", figure: "20,000 cells", edge: 20_000, file: "cells.ipynb", command: outline("cells.ipynb"),

@@ -50,7 +50,7 @@ var formatLine = regexp.MustCompile(`(?m)^(--|#) (COMMAND -|MAGIC|DBTITLE|Tarn c
 
 func cellSource(cell Cell, language Language) string {
 	text := strings.TrimRight(cell.Text, " \t\n")
-	if cell.Language == language && text != "" && !formatLine.MatchString(text) {
+	if cell.Language == language && strings.TrimSpace(text) != "" && !formatLine.MatchString(text) {
 		return text
 	}
 	magic := "%" + string(cell.Language)

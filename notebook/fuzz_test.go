@@ -13,6 +13,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("-- Databricks notebook source\r\n-- MAGIC %md\r\n-- MAGIC # Title\r\n\r\n-- COMMAND ----------\r\n\r\nSELECT 1"))
 	f.Add([]byte("# Databricks notebook source\n# DBTITLE 1,Load\nimport dlt\n\n# COMMAND ----------\n\n# MAGIC %sql\n# MAGIC SELECT 1"))
 	f.Add([]byte(`{"cells": [{"cell_type": "code", "source": ["%%sql\n", "SELECT 1"]}], "metadata": {}, "nbformat": 4}`))
+	f.Add([]byte("\f"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, name := range []string{"a.sql", "a.py", "a.ipynb"} {
 			file, err := Read(name, data)

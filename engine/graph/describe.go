@@ -160,7 +160,10 @@ func (g *Graph) MistakesFor(cell string) error {
 // Outline reports what a pipeline declares, with only the mistakes that show before flows meet their targets.
 func Outline(pipeline *define.Pipeline) *report.Graph {
 	g := Declare(pipeline)
-	g.Mistakes = pipeline.Mistakes
+	// A pipeline that is too large has no outline, and must say why.
+	if len(pipeline.Datasets) <= MaxDatasets {
+		g.Mistakes = pipeline.Mistakes
+	}
 	return g.Describe()
 }
 

@@ -36,6 +36,8 @@ type S3Config struct {
 	AccessKey, SecretKey, SessionToken string
 	// Region defaults to us-east-1.
 	Region string
+	// Silence is how long a connection may move nothing. Zero means a minute.
+	Silence time.Duration
 }
 
 // S3FromEnv reads the AWS_* variables through getenv, such as os.Getenv.
@@ -74,7 +76,7 @@ func (c S3Config) connect() (*minio.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport.DialContext = dialWatched
+	transport.DialContext = c.dialWatched
 	return minio.New(endpoint.Host, &minio.Options{
 		Creds:      credentials.NewStaticV4(c.AccessKey, c.SecretKey, c.SessionToken),
 		Secure:     secure,
@@ -84,25 +86,28 @@ func (c S3Config) connect() (*minio.Client, error) {
 	})
 }
 
-// watchedConn fails once nothing has moved in either direction for s3SilentTimeout, so a stalled store cannot hang
+// watchedConn fails once nothing has moved in either direction for a while, so a stalled store cannot hang
 // an update while a slow one may take as long as it needs.
-type watchedConn struct{ net.Conn }
+type watchedConn struct {
+	net.Conn
+	silence time.Duration
+}
 
-func dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
+func (c S3Config) dialWatched(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: s3DialTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn}, nil
+	return watchedConn{conn, cmp.Or(c.Silence, s3SilentTimeout)}, nil
 }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(s3SilentTimeout))
+	_ = c.SetDeadline(time.Now().Add(c.silence))
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(s3SilentTimeout))
+	_ = c.SetDeadline(time.Now().Add(c.silence))
 	return c.Conn.Write(p)
 }
 

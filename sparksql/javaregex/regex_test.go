@@ -59,6 +59,7 @@ func TestRE2IsOfferedOnlyWhereItMatchesAlike(t *testing.T) {
 
 func FuzzCompile(f *testing.F) {
 	f.Add(`(?<n>[a-c&&[^b]]\p{L}+)\k<n>$`, "abab")
+	f.Add(`a{02}b{00,01}`, "aab")
 	f.Add(`(?i)\x41{2,}|\0101\b`, "aa A")
 	f.Fuzz(func(t *testing.T, pattern, text string) { agree(t, pattern, strings.ToValidUTF8(text, "")) })
 }

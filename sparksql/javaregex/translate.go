@@ -73,7 +73,8 @@ func (p *parser) sequence() piece {
 	return whole
 }
 
-var counted = regexp.MustCompile(`^(\d{1,9})(?:,(\d{0,9}))?$`)
+// counted leaves out leading zeros, with which RE2 would take the braces for text.
+var counted = regexp.MustCompile(`^0*(\d{1,9})(?:(,)(?:0*(\d{1,9}))?)?$`)
 
 func (p *parser) quantified(item piece) piece {
 	p.skipComments()
@@ -88,10 +89,10 @@ func (p *parser) quantified(item piece) piece {
 			p.fail("Illegal repetition")
 		}
 		least, _ := strconv.Atoi(bounds[1])
-		if most, err := strconv.Atoi(bounds[2]); err == nil && most < least {
+		if most, err := strconv.Atoi(bounds[3]); err == nil && most < least {
 			p.fail("Illegal repetition range")
 		}
-		quantifier, optional = "{"+bounds[0]+"}", least == 0
+		quantifier, optional = "{"+bounds[1]+bounds[2]+bounds[3]+"}", least == 0
 	}
 	// The engines disagree on what an empty turn of a loop captures.
 	p.backtracks = p.backtracks || item.nullable

@@ -39,7 +39,7 @@ func reads(text []byte, t types.Type, convention Convention) (ok bool) {
 	number, isNumber := convention.Number(text)
 	switch {
 	case t.Kind == types.KindBoolean:
-		_, ok = ParseBoolean(text)
+		_, ok = ParseBoolean(Trim(text))
 		return ok
 	case t.IsDatetime():
 		_, ok = convention.Moment(text, time.UTC)
