@@ -116,6 +116,7 @@ func isSelfContained(root plan.Relation) bool {
 }
 
 func (p *printer) project(node *plan.Project, known facts) *block {
+	node = withSteadyWindowKeys(node)
 	exprs := plan.Exprs(node)
 	windowed := slices.ContainsFunc(exprs, seesOtherRows)
 	if windowed {
@@ -151,6 +152,33 @@ func (p *printer) project(node *plan.Project, known facts) *block {
 	}
 	b.windowed = b.windowed || windowed
 	return b
+}
+
+// withSteadyWindowKeys computes beforehand the keys such as rand() that order a window, which DuckDB refuses there.
+func withSteadyWindowKeys(node *plan.Project) *plan.Project {
+	var keys []plan.Assignment
+	items := slices.Clone(node.Items)
+	for i, item := range items {
+		items[i].Expr = plan.Replace(item.Expr, func(e plan.Expr) plan.Expr {
+			window, isWindow := e.(*plan.Window)
+			if !isWindow {
+				return nil
+			}
+			steady := *window
+			steady.OrderBy = slices.Clone(window.OrderBy)
+			for k, key := range steady.OrderBy {
+				if plan.IsVolatile(key.Expr) {
+					keys = append(keys, plan.Assign("key", key.Expr))
+					steady.OrderBy[k].Expr = keys[len(keys)-1].Column
+				}
+			}
+			return &steady
+		})
+	}
+	if keys == nil {
+		return node
+	}
+	return &plan.Project{Input: &plan.Project{Input: node.Input, Items: append(plan.Keep(node.Input.Output()...), keys...)}, Items: items}
 }
 
 // canDropColumns reports whether a sealed block gives the same rows whatever its select list holds.
