@@ -20,7 +20,7 @@ func backupCommand(g *globals) *cobra.Command {
 		Short:   "Write the home's tables, checkpoints, notebooks and volumes to one file",
 		Long:    "Write the home's tables, checkpoints, notebooks and volumes to one file. The server and updates may keep running.",
 		Example: "  tarn backup tarn.tar.gz",
-		Args:    cobra.ExactArgs(1),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if _, err := os.Stat(filepath.Join(g.home, "lake.db")); err != nil {
 				return fmt.Errorf("%s is not a home of Tarn: %w", g.home, err)
@@ -42,7 +42,7 @@ func restoreCommand(g *globals) *cobra.Command {
 		Short:   "Make a new home from a backup",
 		Long:    "Make a new home from a backup. The home must be missing or empty. The tables go to --warehouse.",
 		Example: "  tarn restore tarn.tar.gz --home /srv/tarn",
-		Args:    cobra.ExactArgs(1),
+		Args:    arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			size, err := backup.Restore(ctx, args[0], lakehouse.Options{Home: g.home, Warehouse: g.warehouse, S3: objstore.S3FromEnv(os.Getenv)})

@@ -13,10 +13,11 @@ import (
 
 func demoCommand(g *globals) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "demo",
-		Short: "Serve the bookshop example, with two weeks of history",
-		Long:  "Generate a bookshop's files, run its pipeline once for each of the last 14 days, and serve its notebook.",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Short:   "Serve the bookshop example, with two weeks of history",
+		Long:    "Generate a bookshop's files, run its pipeline once for each of the last 14 days, and serve its notebook.",
+		Example: "  tarn demo\n  tarn demo --home /tmp/bookshop --addr 127.0.0.1:9000",
+		Args:    cobra.NoArgs,
 	}
 	flags := addServingFlags(command)
 	flags.logLevel.value = "warn"

@@ -28,8 +28,19 @@ func envCommand(g *globals) *cobra.Command {
   tarn env diff trial
   tarn env drop trial`,
 	}
-	command.AddCommand(&cobra.Command{
-		Use: "list", Short: "List the environments", Args: cobra.NoArgs,
+	command.AddCommand(
+		listEnvsCommand(g),
+		g.inEnv("diff", "Show how an environment differs from production in columns, rows and rule results", printDifferences),
+		g.inEnv("drop", "Drop an environment, leaving production as it is", func(ctx context.Context, e *engine.Engine) error {
+			return e.DropEnv(ctx)
+		}),
+	)
+	return command
+}
+
+func listEnvsCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the environments", Example: "  tarn env list", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return g.withSession(command.Context(), func(session *kernel.Session) error {
 				forks, err := session.Engine().Lake.Forks(command.Context())
@@ -41,17 +52,13 @@ func envCommand(g *globals) *cobra.Command {
 				return cmp.Or(err, table.Flush())
 			})
 		},
-	}, g.inEnv("diff", "Show how an environment differs from production in columns, rows and rule results", printDifferences),
-		g.inEnv("drop", "Drop an environment, leaving production as it is", func(ctx context.Context, e *engine.Engine) error {
-			return e.DropEnv(ctx)
-		}))
-	return command
+	}
 }
 
 // inEnv makes a command that works on one existing environment.
 func (g *globals) inEnv(verb, short string, work func(context.Context, *engine.Engine) error) *cobra.Command {
 	return &cobra.Command{
-		Use: verb + " NAME", Short: short, Args: cobra.ExactArgs(1),
+		Use: verb + " NAME", Short: short, Example: "  tarn env " + verb + " trial", Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			g.env = args[0]
 			return g.withSession(command.Context(), func(session *kernel.Session) error {

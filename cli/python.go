@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"math"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,8 +19,8 @@ func pythonCommand(g *globals) *cobra.Command {
 		Use:     "python FILE [-- ARGUMENT...]",
 		Short:   "Run a Python script with Tarn's pyspark",
 		Long:    "Run a Python script or notebook with Tarn's pyspark. The interpreter is python3, or TARN_PYTHON.",
-		Example: "  tarn python check_tables.py",
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  tarn python check_tables.py\n  tarn python export.py -- --day 2026-03-01",
+		Args:    arguments(1, math.MaxInt),
 		RunE: func(command *cobra.Command, args []string) error {
 			script, err := readPython(args[0])
 			if err != nil {
@@ -37,10 +35,7 @@ func pythonCommand(g *globals) *cobra.Command {
 }
 
 func readPython(path string) (kernel.Script, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return kernel.Script{}, fmt.Errorf("%s: there is no such file", path)
-	}
+	data, err := readFile(path)
 	if err != nil {
 		return kernel.Script{}, err
 	}

@@ -25,7 +25,7 @@ func rewindCommand(g *globals) *cobra.Command {
 		Example: `  tarn rewind orders
   tarn rewind orders --to 3f2a9c1e
   tarn rewind orders --back 1`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("back") && back < 1 {
 				return wrongCallf("--back must be at least 1")

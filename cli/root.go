@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tarn/cli/render"
+	"tarn/engine/places"
 	"tarn/kernel"
 )
 
@@ -48,10 +49,11 @@ func (p Program) Main(args []string) int {
 	// The first Ctrl-C cancels the work; a second ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	root, started := p.root(), false
+	g := &globals{Program: p}
+	root, started := rootCommand(g), false
 	root.SetArgs(args)
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups(), g.check())
 		started = err == nil
 		return err
 	}
@@ -71,18 +73,17 @@ func (p Program) Main(args []string) int {
 	return statusFailed
 }
 
-func (p Program) root() *cobra.Command {
+func rootCommand(g *globals) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tarn",
 		Short: "Declarative data pipelines in SQL and Python, kept as Iceberg tables",
 		Example: `  tarn demo                      open the bookshop example in a browser
   tarn run pipeline.sql          bring a pipeline's tables up to date
   tarn sql 'SELECT * FROM gold'  query them`,
-		Version:       p.Version,
+		Version:       g.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	g := &globals{Program: p}
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.home, "home", cmp.Or(os.Getenv("TARN_HOME"), ".tarn"), "the `DIR` of the catalog, notebooks and volumes (TARN_HOME)")
 	flags.StringVar(&g.warehouse, "warehouse", os.Getenv("TARN_WAREHOUSE"), "an s3:// `URI` for tables, in place of HOME/warehouse (TARN_WAREHOUSE)")
@@ -104,8 +105,9 @@ func (p Program) root() *cobra.Command {
 		userCommand(g),
 		kernelCommand(),
 		pythonCommand(g),
-		versionCommand(p),
+		versionCommand(g.Program),
 	)
+	addHelp(root)
 	return root
 }
 
@@ -114,6 +116,18 @@ type globals struct {
 	Program
 	home, warehouse, env string
 	conf, mounts         pairs
+}
+
+func (g *globals) check() error {
+	if g.home == "" {
+		return errors.New("--home needs a folder")
+	}
+	for prefix, target := range g.mounts {
+		if _, err := places.ParseMount(prefix + "=" + target); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // config is the kernel's configuration for a user of the command line.
@@ -170,9 +184,10 @@ func (c *choice) Set(text string) error {
 
 func versionCommand(p Program) *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		Run:   func(*cobra.Command, []string) { fmt.Println("tarn version", p.Version) },
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  tarn version",
+		Args:    cobra.NoArgs,
+		Run:     func(*cobra.Command, []string) { fmt.Println("tarn version", p.Version) },
 	}
 }

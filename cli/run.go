@@ -20,6 +20,7 @@ import (
 type pipelineFlags struct{ spec, name, remote string }
 
 func (f *pipelineFlags) register(command *cobra.Command) {
+	command.ValidArgsFunction = completeCode
 	command.Flags().StringVar(&f.spec, "spec", "", "the pipeline's spark-pipeline.yml `FILE`")
 	command.Flags().StringVar(&f.name, "name", "", "the pipeline's `NAME`, in place of the spec's or the first path's")
 }

@@ -59,7 +59,9 @@ func serveCommand(g *globals) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the notebook",
 		Long:  "Serve the notebook and its API, and run schedules. Until an account has a password, it prints a sign-in link.",
-		Args:  cobra.NoArgs,
+		Example: `  tarn serve
+  tarn serve --home /var/lib/tarn --addr 0.0.0.0:8480 --url https://tarn.example.com:8480 --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.NoArgs,
 	}
 	flags := addServingFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {

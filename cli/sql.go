@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -26,7 +29,7 @@ func sqlCommand(g *globals) *cobra.Command {
 		Long:  "Run SQL statements from the argument, a file, or standard input.",
 		Example: `  tarn sql 'SELECT * FROM gold ORDER BY day DESC LIMIT 7'
   tarn sql --format csv -f report.sql > report.csv`,
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			script, err := readSQL(args, file)
 			if err != nil {
@@ -47,7 +50,9 @@ func sqlCommand(g *globals) *cobra.Command {
 }
 
 func readSQL(args []string, file string) (kernel.Script, error) {
-	name, data, err := cmp.Or(file, "-"), []byte(nil), error(nil)
+	name := cmp.Or(file, "-")
+	var data []byte
+	var err error
 	switch {
 	case len(args) > 0 && file != "":
 		return kernel.Script{}, wrongCallf("give a query or -f, not both")
@@ -59,7 +64,7 @@ func readSQL(args []string, file string) (kernel.Script, error) {
 		name = "stdin"
 		data, err = io.ReadAll(os.Stdin)
 	default:
-		data, err = os.ReadFile(file)
+		data, err = readFile(file)
 	}
 	if err != nil {
 		return kernel.Script{}, err
@@ -77,6 +82,14 @@ func readSQL(args []string, file string) (kernel.Script, error) {
 		cell.Source.Name = name
 	}
 	return script, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s: there is no such file", path)
+	}
+	return data, err
 }
 
 func runStatements(ctx context.Context, session *kernel.Session, script kernel.Script, out *render.Results, keepGoing bool) error {

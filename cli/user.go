@@ -25,8 +25,6 @@ func userCommand(g *globals) *cobra.Command {
 		Short: "Manage the server's accounts, with or without a running server",
 		Example: `  tarn user add ada --python     make an account and print its sign-in link
   tarn user link admin           sign in again after a lost password`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(
 		addUserCommand(g), setUserCommand(g), tokenCommand(g),
@@ -40,8 +38,9 @@ func userCommand(g *globals) *cobra.Command {
 
 // accountCommand makes a command that works on the account that it names, if any, and records that in the audit log.
 func accountCommand(g *globals, use, short string, work func(store *access.Store, name string) error) *cobra.Command {
+	names := strings.Count(use, "NAME")
 	return &cobra.Command{
-		Use: use, Short: short, Args: cobra.ExactArgs(strings.Count(use, " ")),
+		Use: use, Short: short, Example: "  tarn user " + strings.ReplaceAll(use, "NAME", "ada"), Args: arguments(names, names),
 		RunE: func(command *cobra.Command, args []string) error {
 			db, err := workspace.Open(g.home, time.Now)
 			if err != nil {
@@ -82,6 +81,7 @@ func setUserCommand(g *globals) *cobra.Command {
 	command = accountCommand(g, "set NAME", "Change an account's rights, as in --admin or --python=false", func(store *access.Store, name string) error {
 		return store.Change(name, api.AccountChange{Admin: given("admin"), Python: given("python"), Disabled: given("disabled")})
 	})
+	command.Example += " --admin --python=false"
 	command.Flags().Bool("admin", false, "be an administrator")
 	command.Flags().Bool("python", false, "be allowed Python, which amounts to full trust")
 	command.Flags().Bool("disabled", false, "be unable to sign in or to run schedules")
