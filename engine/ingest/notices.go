@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -161,6 +162,12 @@ func explainType(file places.File, column *infer.Column, t types.Type, notes *no
 	case profile.Texts > 0 && profile.Typed > profile.Texts:
 		notes.warn("%s:%d: `%s` is read as a string because of %q. Give its type in schemaHints to have such values rescued.",
 			file.Path, profile.FirstText.Line, column.Name, profile.FirstText.Text)
+	case amount.MatchString(profile.FirstText.Text):
+		notes.warn("%s:%d: `%s` is read as a string, since a number cannot hold the unit of %q. Take it off in the query, as with regexp_replace.",
+			file.Path, profile.FirstText.Line, column.Name, profile.FirstText.Text)
+	case shortYear.MatchString(profile.FirstText.Text):
+		notes.warn("%s:%d: %q in `%s` is ambiguous: its year has two digits. Such dates are kept as text. Set the option dateFormat or timestampFormat.",
+			file.Path, profile.FirstText.Line, profile.FirstText.Text, column.Name)
 	default:
 		return explainDoubt(file, column, notes)
 	}
@@ -174,6 +181,11 @@ func (rd *read) fate() string {
 	}
 	return "kept in " + rd.options.RescuedColumn
 }
+
+var (
+	amount    = regexp.MustCompile(`^[-( ]*(\p{Sc}[-\pZ]*\d[\d.,\pZ]*|\d[\d.,\pZ]*[\p{Sc}%])[) ]*$`)
+	shortYear = regexp.MustCompile(`^\d\d?(/\d\d?/|\.\d\d\.|[- ](?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[- ])\d\d( \d\d?:\d\d.*)?$`)
+)
 
 // report says what became of the values of a file that were not stored as they were.
 func (rd *read) report(file places.File, report *fit.Report, notes *notices) {

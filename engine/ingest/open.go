@@ -50,6 +50,9 @@ func (r *Reader) open(ctx context.Context, request Request, progress Progress) (
 		fingerprint: fmt.Sprint(request.Flavour, request.Options, request.Schema, o.Zone),
 	}
 	notes := &notices{}
+	if o.CleanSource != options.CleanOff {
+		notes.warn("The files at %s stay in place though cleanSource is %s. Tarn never moves or deletes a source file.", request.Path, o.CleanSource)
+	}
 	files, err := rd.list(ctx, notes)
 	if err != nil {
 		return nil, err

@@ -37,10 +37,12 @@ type TableRead struct {
 // Key identifies the table in a checkpoint.
 func (r *TableRead) Key() string { return r.Name.Folded().String() }
 
-// tableOptions lists what a table's reader takes. Those after the first six only tune Databricks.
+// tableOptions lists what a table's reader takes. Those of the second line only tune Databricks. Those of the third
+// change nothing while rows are only appended, and the stream fails as any does when they are not.
 var tableOptions = []string{
 	"readChangeFeed", "skipChangeCommits", "startingVersion", "endingVersion", "versionAsOf", "timestampAsOf",
 	"maxFilesPerTrigger", "maxBytesPerTrigger", "withEventTimeOrder", "schemaTrackingLocation", "mergeSchema", "format",
+	"ignoreChanges", "ignoreDeletes",
 }
 
 func option(options []syntax.Option, name string) (syntax.Option, bool) {
@@ -73,8 +75,8 @@ func NewTableRead(name, storage lakehouse.Name, columns types.Schema, ref analyz
 			*flag = strings.EqualFold(given.Value, "true")
 		case flag != nil:
 			return nil, diag.Errorf(given.At, "INVALID_OPTIONS", "The option %s must be true or false, not '%s'.", given.Key, given.Value)
-		case strings.EqualFold(given.Key, "ignoreChanges"), strings.EqualFold(given.Key, "ignoreDeletes"):
-			return nil, diag.Unsupported(given.At, "the option %s", given.Key).WithHint("skipChangeCommits replaces it.")
+		case strings.EqualFold(given.Key, "startingTimestamp"):
+			return nil, diag.Unsupported(given.At, "the option %s", given.Key).WithHint("Give startingVersion, which DESCRIBE HISTORY shows.")
 		case !slices.ContainsFunc(tableOptions, func(known string) bool { return strings.EqualFold(known, given.Key) }):
 			return nil, diag.Errorf(given.At, "INVALID_OPTIONS", "A table has no read option `%s`.", given.Key).Suggest(given.Key, tableOptions)
 		}

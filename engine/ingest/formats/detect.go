@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tarn/engine/ingest/options"
+	"tarn/sparksql/diag"
 )
 
 var byExtension = map[string]string{
@@ -40,6 +41,8 @@ func ByContent(ctx context.Context, in Input) (string, error) {
 		return options.Parquet, nil
 	case bytes.HasPrefix(start, []byte("Obj\x01")):
 		return options.Avro, nil
+	case bytes.HasPrefix(start, []byte("ORC")) && refuseBinary(start, true) != nil:
+		return "", diag.Unsupported(diag.Range{}, "ORC files, such as %s", in.URI).WithHint("Save them as Parquet.")
 	case refuseBinary(start, true) != nil:
 		return options.BinaryFile, nil
 	case bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("[")):

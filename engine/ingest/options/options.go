@@ -41,6 +41,9 @@ const (
 	NoEvolution      = "none"
 )
 
+// CleanOff is the value of cleanSource that asks for nothing.
+const CleanOff = "OFF"
+
 // Pattern reads a date or timestamp in a user's format. One without an offset is placed in zone.
 type Pattern func(text string, zone *time.Location) (time.Time, bool)
 
@@ -75,6 +78,8 @@ type Options struct {
 
 	IncludeExisting, AllowOverwrites bool
 	MaxFiles, MaxBytes               int64
+	// CleanSource is what was asked for. Files are left in place whatever it is.
+	CleanSource string
 
 	Encoding                                 encoding.Encoding
 	MultiLine                                *bool

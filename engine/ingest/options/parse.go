@@ -28,7 +28,7 @@ type Given struct {
 func Parse(given Given) (*Options, error) {
 	o := &Options{
 		Plain: given.Plain, Schema: given.Schema, Zone: cmp.Or(given.Zone, time.UTC),
-		StrictGlob: !given.Loader, IncludeExisting: true, MaxFiles: 1000, PreferDate: true,
+		StrictGlob: !given.Loader, IncludeExisting: true, MaxFiles: 1000, PreferDate: true, CleanSource: CleanOff,
 		Mode: Permissive, CorruptColumn: "_corrupt_record", AttributePrefix: "_", ValueTag: "_VALUE",
 		Allow:         map[string]bool{},
 		RescuePath:    !strings.EqualFold(given.Conf["spark.databricks.sql.rescuedDataColumn.filePath.enabled"], "false"),

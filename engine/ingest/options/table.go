@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tarn/engine/places"
+	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
 )
 
@@ -19,11 +20,15 @@ const tuning = "schemaLocation checkpointLocation useNotifications useManagedFil
 	"backfillInterval maxFileAge validateOptions fetchParallelism queueUrl queueName region resourceTag " +
 	"latestFirst maxCachedFiles discardCachedInputRatio samplingRatio mergeSchema maxColumns maxCharsPerColumn " +
 	"inputBufferSize compression columnPruning enableDateTimeParsingFallback " +
-	"cleanSource.retentionDuration cleanSource.moveDestination cleanSource.waitForCompletion"
+	"cleanSource.retentionDuration cleanSource.moveDestination cleanSource.waitForCompletion " +
+	"connectionString resourceGroup subscriptionId tenantId clientId clientSecret projectId subscription roleArn"
+
+// writing lists options of Spark's writers and of its older CSV package, which its readers take and pay no heed.
+const writing = "overwriteSchema escapeQuotes quoteAll quoteMode parserLib treatEmptyValuesAsNulls"
 
 func (o *Options) table() []option {
 	all := append(append(o.schemaOptions(), o.fileOptions()...), o.formatOptions()...)
-	for name := range strings.FieldsSeq(tuning) {
+	for name := range strings.FieldsSeq(tuning + " " + writing) {
 		all = append(all, option{name, func(string) error { return nil }})
 	}
 	for name := range strings.FieldsSeq("allowComments allowSingleQuotes allowUnquotedFieldNames allowNonNumericNumbers " +
@@ -50,7 +55,7 @@ func (o *Options) schemaOptions() []option {
 			return err
 		}},
 		{"inferColumnTypes", boolean(&o.InferTypes)},
-		{"inferSchema", func(value string) error { return boolean(&o.InferTypes)(value) }},
+		{"inferSchema", boolean(&o.InferTypes)},
 		{"schemaEvolutionMode", oneOf(&o.Evolution, AddNewColumns, AddAndWiden, Rescue, FailOnNewColumns, NoEvolution)},
 		{"rescuedDataColumn", text(&o.RescuedColumn)},
 		{"columnNameOfCorruptRecord", func(value string) error {
@@ -92,7 +97,10 @@ func (o *Options) fileOptions() []option {
 		{"allowOverwrites", boolean(&o.AllowOverwrites)},
 		{"maxFilesPerTrigger", count(&o.MaxFiles, 1)},
 		{"maxBytesPerTrigger", size(&o.MaxBytes)},
-		{"cleanSource", only("OFF")},
+		{"cleanSource", oneOf(&o.CleanSource, CleanOff, "MOVE", "DELETE")},
+		{"badRecordsPath", func(string) error {
+			return diag.Unsupported(diag.Range{}, "a folder for bad records").WithHint("Keep them with rescuedDataColumn or columnNameOfCorruptRecord.")
+		}},
 		{"fileNameOnly", only("false")},
 	}
 }

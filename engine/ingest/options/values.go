@@ -119,8 +119,12 @@ func (o *Options) instant(to *time.Time) func(string) error {
 
 func (o *Options) setFormat(value string) error {
 	formats := []string{CSV, JSON, Parquet, Text, "binaryFile", XML, Avro, Excel}
-	switch name := strings.ToLower(value); {
-	case name == "xlsx" || strings.HasSuffix(name, "spark.excel"):
+	// A format may be named by its package, as in com.databricks.spark.csv.
+	switch name := strings.ToLower(value[strings.LastIndexByte(value, '.')+1:]); {
+	case name == "delta" || name == "iceberg":
+		return diag.Unsupported(diag.Range{}, "reading a %s table as files", name).
+			WithHint("Read one of Tarn's tables by its name, and another engine's Iceberg table as iceberg.`path`.")
+	case name == "xlsx":
 		o.Format = Excel
 	case name == BinaryFile || slices.Contains(formats, name):
 		o.Format = name
