@@ -79,7 +79,7 @@ requirements:
 	@scripts/check-requirements
 
 tools:
-	scripts/install-tools '$(TARN_TOOLS)' minio-server pyiceberg pyarrow sqlalchemy ruff mypy golangci-lint docker-compose
+	scripts/install-tools '$(TARN_TOOLS)' minio-server pyiceberg pyarrow pandas=3 sqlalchemy ruff mypy golangci-lint docker-compose
 
 spark-tools:
 	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 pyarrow pandas openjdk=17

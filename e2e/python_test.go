@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	osexec "os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -11,7 +13,6 @@ import (
 	"tarn/engine/exec"
 	"tarn/engine/report"
 	"tarn/kernel"
-	"tarn/kernel/python"
 	"tarn/sparksql/diag"
 )
 
@@ -130,11 +131,15 @@ func TestAnUpdateRunsOnlyThePythonCellsThatItNeeds(t *testing.T) {
 }
 
 func TestDataFramesGivePySparksAnswers(t *testing.T) {
-	const path = "testdata/python/recorded/replay.py"
-	text := "import runpy\nrunpy.run_path('" + path + "')"
-	out := &transcript{}
-	status, err := pythonSession(t).RunPython(t.Context(), python.Script{Cells: []*diag.Source{{Name: "replay", Text: text}}}, nil, out)
-	if err != nil || status == nil || *status != 0 {
-		t.Errorf("%s%v", &out.text, err)
+	t.Parallel()
+	replayPrograms(t, "python3")
+}
+
+func replayPrograms(t *testing.T, interpreter string, args ...string) {
+	script := []string{"--home", t.TempDir(), "python", "testdata/python/recorded/replay.py", "--"}
+	replay := osexec.CommandContext(t.Context(), "tarn", append(script, args...)...)
+	replay.Env = append(os.Environ(), "TARN_PYTHON="+interpreter)
+	if output, err := replay.CombinedOutput(); err != nil {
+		t.Errorf("%s%v", output, err)
 	}
 }

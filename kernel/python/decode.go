@@ -156,13 +156,20 @@ func (d *decoder) fillFields(slot reflect.Value, fields map[string]any) error {
 			return fmt.Errorf("%s has no field %s", slot.Type(), name)
 		}
 		if err := d.fill(field, data); err != nil {
-			return err
+			return diag.Locate(err, d.placeOf(fields))
 		}
 		if slot.Kind() == reflect.Map {
 			slot.SetMapIndex(reflect.ValueOf(name), field)
 		}
 	}
 	return nil
+}
+
+// placeOf gives the place of a declaration, which has it among its fields. Other fields have none.
+func (d *decoder) placeOf(fields map[string]any) diag.Range {
+	var at diag.Range
+	_ = d.fill(reflect.ValueOf(&at).Elem(), fields["At"]) // Without a place, the error gets that of the call.
+	return at
 }
 
 func (d *decoder) link(slot reflect.Value, number json.Number) error {

@@ -15,6 +15,7 @@ import (
 type specialFields struct {
 	Text, Delay string
 	PlanID      int64
+	OrByName    bool
 	Handle      int64
 	Type        types.Type
 	Value, Rows any
@@ -31,7 +32,7 @@ func (d *decoder) special(kind string, fields map[string]any, span syntax.Span) 
 	}
 	switch kind {
 	case "name":
-		return columnNamed(f.Text, f.PlanID, span)
+		return columnNamed(f, span)
 	case "sql":
 		return syntax.ParseNamedExpression(embedded(f.Text, span.At, d.options))
 	case "constant":
@@ -71,8 +72,12 @@ func embedded(text string, call diag.Range, options syntax.Options) (diag.Range,
 }
 
 // columnNamed reads a name as DataFrames do: only dots and backticks are special, so "a b" and "sum(x)" are names.
-func columnNamed(text string, planID int64, span syntax.Span) (syntax.Node, error) {
+func columnNamed(f specialFields, span syntax.Span) (syntax.Node, error) {
+	text, planID := f.Text, f.PlanID
 	if text == "*" {
+		if f.OrByName {
+			planID = 0
+		}
 		return &syntax.Star{Span: span, PlanID: planID}, nil
 	}
 	text, isStar := strings.CutSuffix(text, ".*")
@@ -84,7 +89,7 @@ func columnNamed(text string, planID int64, span syntax.Span) (syntax.Node, erro
 	case isStar:
 		return &syntax.Star{Span: span, Qualifier: name, PlanID: planID}, nil
 	default:
-		return &syntax.Column{Span: span, Name: name, PlanID: planID}, nil
+		return &syntax.Column{Span: span, Name: name, PlanID: planID, OrByName: f.OrByName}, nil
 	}
 }
 

@@ -75,6 +75,8 @@ type process struct {
 type built struct {
 	node syntax.Node
 	size int
+	// hasViews is set when DataFrames stand in the node in the place of their views' names.
+	hasViews bool
 }
 
 func start(config Config, sources *sources) (*process, error) {

@@ -59,6 +59,8 @@ func (p *process) serveQuery(t *task, m message) (any, error) {
 		return nil, c.display(ctx)
 	case "bind":
 		return p.hold(c.bind(ctx, c.Query))
+	case "keep":
+		return p.hold(&built{node: c.Query, size: c.size}, nil)
 	case "sql":
 		return p.hold(c.sql(ctx))
 	case "view":
@@ -137,13 +139,18 @@ func (c *queryCall) view(name string) *built {
 
 // bind fixes what a query's temporary views are. Outside a pipeline it also checks the query, as PySpark does.
 func (c *queryCall) bind(ctx context.Context, query syntax.Relation) (*built, error) {
-	bound, size := withViews(query, c.view)
+	hasViews := false
+	bound, size := withViews(query, func(name string) *built {
+		view := c.view(name)
+		hasViews = hasViews || view != nil
+		return view
+	})
 	if c.realm.eager() && size <= maxNodes {
 		if _, err := c.scope.Analyze(ctx, bound); err != nil {
 			return nil, err
 		}
 	}
-	return &built{node: bound, size: size}, nil
+	return &built{node: bound, size: size, hasViews: hasViews}, nil
 }
 
 // sql gives a query as it is. Any other statement runs now, and its rows are the relation.
@@ -179,7 +186,7 @@ func (p *process) hold(relation *built, err error) (any, error) {
 	defer p.mu.Unlock()
 	p.lastID++
 	p.held[p.lastID] = relation
-	return p.lastID, nil
+	return map[string]any{"handle": p.lastID, "hasViews": relation.hasViews}, nil
 }
 
 func (p *process) heldRelation(handle int64) *built {

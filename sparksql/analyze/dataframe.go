@@ -74,7 +74,7 @@ func (r *resolver) drop(node *syntax.Drop, env environment) relation {
 				gone = append(gone, *source)
 			}
 		})
-		if err != nil && !strings.HasPrefix(diag.Condition(err), "UNRESOLVED_COLUMN") {
+		if why := diag.Condition(err); err != nil && why != conditionForeignColumn && !strings.HasPrefix(why, "UNRESOLVED_COLUMN") {
 			fail(err)
 		}
 	}

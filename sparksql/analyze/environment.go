@@ -126,7 +126,7 @@ func (r *resolver) lateralAlias(node *syntax.Column, s site) (typed, bool) {
 	return r.reference(node, found[0], 1, "lateralAliasReference("+node.Name[0]+")"), true
 }
 
-// taggedColumn resolves df["name"]. When the DataFrame's column is gone, the name alone is tried.
+// taggedColumn resolves df["name"].
 func (r *resolver) taggedColumn(node *syntax.Column, s site) typed {
 	for place := &s; place != nil; place = place.outer {
 		for _, names := range place.layers {
@@ -137,8 +137,14 @@ func (r *resolver) taggedColumn(node *syntax.Column, s site) typed {
 			return r.reference(node, nearestOrigin(node, found), parts, node.Name[parts-1])
 		}
 	}
+	if namesakes, _ := slices.Concat(s.layers...).match(node.Name); len(namesakes) > 0 && !node.OrByName {
+		fail(diag.Errorf(node.At, conditionForeignColumn, "The column %s here is not that of the DataFrame which it was taken from.",
+			node.Name.Quoted()).WithHint(`If this one is meant, write col("%s").`, node.Name))
+	}
 	return r.column(&syntax.Column{Span: node.Span, Name: node.Name}, s)
 }
+
+const conditionForeignColumn = "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION"
 
 // nearestOrigin settles df["x"] in a join of df with something made from df: the side that is df itself wins.
 func nearestOrigin(node *syntax.Column, found scope) entry {

@@ -44,9 +44,9 @@ func references(names scope) []typed {
 
 func (r *resolver) star(node *syntax.Star, s site) []typed {
 	names := s.innermost()
-	if node.PlanID != 0 {
-		if own := names.from(node.PlanID).visible(); len(own) > 0 {
-			return references(own)
+	if node.PlanID != 0 && len(node.Qualifier) == 0 {
+		if names = names.from(node.PlanID); len(names.visible()) == 0 {
+			failf(node, conditionForeignColumn, "The DataFrame that * was taken from has no column here.")
 		}
 	}
 	if len(node.Qualifier) == 0 {
@@ -59,7 +59,7 @@ func (r *resolver) star(node *syntax.Star, s site) []typed {
 		}
 	}
 	var parent typed
-	err := try(func() { parent = r.column(&syntax.Column{Span: node.Span, Name: node.Qualifier}, s) })
+	err := try(func() { parent = r.column(&syntax.Column{Span: node.Span, Name: node.Qualifier, PlanID: node.PlanID, OrByName: true}, s) })
 	if strings.HasPrefix(diag.Condition(err), "UNRESOLVED_COLUMN") {
 		failf(node, "CANNOT_RESOLVE_STAR_EXPAND", "Cannot resolve %s.*: there is no table or struct of that name.", node.Qualifier.Quoted())
 	}

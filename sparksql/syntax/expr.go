@@ -33,6 +33,8 @@ type Column struct {
 	Name Name
 	// PlanID, when it is not zero, confines the name to the output of the Tagged relation with this ID.
 	PlanID int64
+	// OrByName lets the name alone be tried where that relation is not among the inputs.
+	OrByName bool
 }
 
 // Star is `*` or `q.*`. The argument of count(*) is a Star too.

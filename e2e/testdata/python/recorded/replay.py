@@ -3,6 +3,8 @@
     tarn python replay.py         compares; a program listed in known_gaps.txt must differ, and all others must agree
     python replay.py --record     with real PySpark, adds the answers that are missing
 
+With --pandas, either works on pandas_programs.txt and pandas_answers.jsonl.
+
 A program's value is its last expression. The programs are model-written; the answers are PySpark 4.1.2's.
 """
 
@@ -10,17 +12,21 @@ import ast
 import contextlib
 import datetime
 import decimal
+import importlib
 import io
 import json
 import os
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from pyspark.errors import PySparkException
+from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import DataFrame, Row, SparkSession, Window, functions, types
 
 HERE = Path(__file__).parent
+PREFIX = "pandas_" if "--pandas" in sys.argv else ""
+PROGRAMS, ANSWERS = f"{PREFIX}programs.txt", f"{PREFIX}answers.jsonl"
 
 
 def fixtures(spark):
@@ -61,6 +67,7 @@ def fixtures(spark):
         **{"one": one, "spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
         **{"F": functions, "T": types, "W": Window, "Row": Row, "col": functions.col, "lit": functions.lit},
         **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money},
+        **({"pd": importlib.import_module("pandas"), "Iterator": Iterator} if PREFIX else {}),
     }
 
 
@@ -89,8 +96,12 @@ def answer(program, names):
             "columns": [f"{name}: {kind}" for name, kind in value.dtypes],
             "rows": rows if ordered else sorted(rows),
         }
+    except PythonException as error:
+        return {"error": "PythonException", "message": str(error)[:300]}
     except PySparkException as error:
         return {"error": (error.getCondition() or type(error).__name__).split(".")[0], "message": str(error)[:300]}
+    except Exception as error:
+        return {"error": type(error).__name__, "message": str(error)[:300]}
 
 
 def lines(name):
@@ -98,7 +109,7 @@ def lines(name):
 
 
 def recorded():
-    return {case.pop("program"): case for case in map(json.loads, lines("answers.jsonl"))}
+    return {case.pop("program"): case for case in map(json.loads, lines(ANSWERS))}
 
 
 def record():
@@ -107,22 +118,25 @@ def record():
     settings = {"spark.sql.shuffle.partitions": 1, "spark.sql.session.timeZone": "UTC", "spark.ui.enabled": False}
     names = fixtures(SparkSession.builder.master("local[1]").config(map=settings).getOrCreate())
     known = recorded()
-    cases = [{"program": each, **(known.get(each) or answer(each, dict(names)))} for each in lines("programs.txt")]
-    for case in cases:
-        case.pop("message", None)
-    (HERE / "answers.jsonl").write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases))
+    for program in lines(PROGRAMS):
+        if program not in known:
+            known[program] = answer(program, dict(names))
+            known[program].pop("message", None)
+        # Saving after each answer lets a recording that was stopped go on.
+        cases = [{"program": each, **known[each]} for each in lines(PROGRAMS) if each in known]
+        (HERE / ANSWERS).write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases))
 
 
 def compare():
     names, known, gaps = fixtures(SparkSession.active()), recorded(), lines("known_gaps.txt")
     faults = 0
-    for program in lines("programs.txt"):
+    for program in lines(PROGRAMS):
         got = answer(program, dict(names))
         message = got.pop("message", "")
         if (got == known[program]) == (program in gaps):
             faults += 1
             print(f"{program}\n   got {got} {message}\n  want {'a gap' if program in gaps else known[program]}")
-    print(f"{len(known)} programs, {len(gaps)} known gaps, {faults} faults")
+    print(f"{len(known)} programs, {len(known.keys() & gaps)} known gaps, {faults} faults")
     sys.exit(faults > 0)
 
 

@@ -61,7 +61,7 @@ def create_auto_cdc_flow(
 ) -> None:
     function = "create_auto_cdc_flow"
     check_keywords(function, options, _COMMON + _POSITIONAL + _OTHERS)
-    options.update(zip(_POSITIONAL, args, strict=False))
+    options = d.with_positional(function, args, _POSITIONAL, options)
     if not isinstance(source, str):
         raise PySparkTypeError(
             "`source` must be the name of a table or view. Declare a DataFrame as a view.", "NOT_STR"
@@ -90,7 +90,7 @@ def create_auto_cdc_from_snapshot_flow(
 ) -> None:
     function = "create_auto_cdc_from_snapshot_flow"
     check_keywords(function, options, [*_COMMON, *_HISTORY, "snapshot_and_version"])
-    options.update(zip(_HISTORY, args, strict=False))
+    options = d.with_positional(function, args, _HISTORY, options)
     source = source or options.get("snapshot_and_version")
     flow = {"Changes": _changes(function, keys, options), **_flow(function, target, options)}
     if isinstance(source, str):

@@ -79,10 +79,11 @@ def _marked(function: Query, **marks: Any) -> Query:
 def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
     keywords = {"TEMPORARY VIEW": _VIEW, "MATERIALIZED VIEW": [*_TABLE, "refresh_policy"]}.get(kind, _TABLE)
 
-    def decorator(query_function: Query | str | None = None, **options: Any) -> Any:
+    def decorator(query_function: Query | str | None = None, *args: Any, **options: Any) -> Any:
         check_keywords(public_name, options, keywords)
-        if isinstance(query_function, str) and "name" not in options:
-            options["name"], query_function = query_function, None
+        if isinstance(query_function, str):
+            query_function, args = None, (query_function, *args)
+        options = d.with_positional(public_name, args, _VIEW, options)
 
         def decorate(function: Any) -> Query:
             marked = _marked(function)
@@ -96,18 +97,21 @@ def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
     return decorator
 
 
-def create_streaming_table(name: str, comment: str | None = None, **options: Any) -> None:
+def create_streaming_table(name: str, *args: Any, **options: Any) -> None:
     check_keywords("create_streaming_table", options, _TABLE + _RULE_KEYWORDS)
+    options = d.with_positional("create_streaming_table", args, ["comment", "spark_conf", "table_properties"], options)
     rules = [rule for action, keyword in enumerate(_RULE_KEYWORDS) for rule in _rules(options.get(keyword), action)]
-    _declare("STREAMING TABLE", name, {**options, "comment": comment}, rules)
+    _declare("STREAMING TABLE", name, options, rules)
 
 
-def append_flow(query_function: Query | None = None, *, target: str | None = None, **options: Any) -> Any:
+def append_flow(query_function: Query | str | None = None, *, target: str | None = None, **options: Any) -> Any:
     check_keywords("append_flow", options, [*_VIEW, "once", "target"])
+    if isinstance(query_function, str) and target is None:
+        query_function, target = None, query_function
     if not d.checked("target", target, str):
         raise PySparkTypeError("append_flow() needs target=, the name of a streaming table.", "ARGUMENT_REQUIRED")
 
-    def decorate(function: Query) -> Query:
+    def decorate(function: Any) -> Query:
         if hasattr(function, "_tarn_rules"):
             _refuse_rules_on_flow()
         marked = _marked(function, _tarn_dataset=None)

@@ -9,6 +9,7 @@ from pyspark.errors import PySparkRuntimeError, PySparkTypeError
 from pyspark.sql.column import Column, named
 from pyspark.sql.types import StructType
 
+from _tarn.bindings import Bindings
 from _tarn.channel import ask, channel
 from _tarn.tree import Node, here
 from _tarn.values import fields_ddl, option_text
@@ -20,14 +21,14 @@ class Declarations:
     def __init__(self) -> None:
         self.datasets: list[Record] = []
         self.flows: list[Record] = []
-        self.functions: list[Callable[..., Any]] = []
+        self.functions: list[Bindings] = []
         # Expectations that no dataset has taken yet.
         self.loose_rules: list[Node] = []
 
     def add_flow(self, function: Callable[..., Any] | None, **fields: Any) -> None:
         flow = {"At": here(), **fields}
         if function is not None:
-            self.functions.append(function)
+            self.functions.append(Bindings(function))
             flow.update(Function=len(self.functions), Code=_extent(function))
         self.flows.append(flow)
 
@@ -91,9 +92,21 @@ def expression(keyword: str, value: Any) -> Node | None:
 
 
 def columns(keyword: str, names: Any) -> list[Node]:
-    listed = checked(keyword, names, list, tuple) or []
+    listed = [names] if isinstance(names, (str, Column)) else checked(keyword, names, list, tuple) or []
     return [named(checked(keyword, name, str, Column)) for name in listed]
 
 
 def schema_text(schema: Any) -> str:
-    return fields_ddl(schema) if isinstance(schema, StructType) else checked("schema", schema, str, StructType) or ""
+    if isinstance(schema, StructType):
+        return fields_ddl(schema, generated=True)
+    return checked("schema", schema, str, StructType) or ""
+
+
+def with_positional(function: str, args: tuple[Any, ...], order: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    """Adds to the keywords the arguments that were given by position."""
+    if len(args) > len(order):
+        raise PySparkTypeError(f"{function}() takes what follows `{order[-1]}` only by keyword.", "TOO_MANY_VALUES")
+    for keyword in order[: len(args)]:
+        if keyword in options:
+            raise PySparkTypeError(f"{function}() is given `{keyword}` twice.", "CANNOT_SET_TOGETHER")
+    return {**options, **dict(zip(order, args, strict=False))}

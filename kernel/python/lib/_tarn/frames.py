@@ -5,11 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-from pyspark.errors import PySparkImportError
+from pyspark.errors import PySparkImportError, PySparkRuntimeError, PySparkTypeError
 from pyspark.sql import types as t
 
 # The dtype of a column without NULLs, and with them.
-_DTYPES: dict[type, tuple[str, str]] = {
+_DTYPES: dict[type, tuple[str | None, str | None]] = {
+    # pandas has a dtype for text from version 3 on, and picks it by itself.
+    t.StringType: (None, None),
     t.BooleanType: ("bool", "object"),
     t.ByteType: ("int8", "float64"),
     t.ShortType: ("int16", "float64"),
@@ -38,27 +40,49 @@ def is_frame(data: Any) -> bool:
 
 def to_series(values: list[Any], kind: t.DataType) -> Any:
     dtypes = _DTYPES.get(type(kind), ("object", "object"))
-    return pandas().Series(values, dtype=dtypes[None in values])
+    return pandas().Series(values, dtype=dtypes[any(value is None for value in values)])
 
 
-def to_frame(rows: list[t.Row], schema: t.StructType) -> Any:
+def to_frame(rows: list[Any], schema: t.StructType) -> Any:
     columns = {i: to_series([row[i] for row in rows], field.dataType) for i, field in enumerate(schema)}
     frame = pandas().DataFrame(columns)
     frame.columns = schema.names
     return frame
 
 
-def from_series(series: Any, kind: t.DataType | None = None) -> list[Any]:
-    """Python's own values, with None for the missing ones. Whole numbers are floats in a Series that has gaps."""
-    if is_frame(series):
-        kinds = [field.dataType for field in kind] if isinstance(kind, t.StructType) else []
-        kinds_or_none = [*kinds, *[None] * series.shape[1]]
-        return list(
-            zip(*(from_series(series.iloc[:, i], kinds_or_none[i]) for i in range(series.shape[1])), strict=True)
+def to_arguments(rows: list[Any], kinds: list[t.DataType]) -> list[Any]:
+    """A Series for each column, or a DataFrame for one of structs."""
+    arguments = []
+    for i, kind in enumerate(kinds):
+        values = [row[i] for row in rows]
+        if isinstance(kind, t.StructType):
+            arguments.append(to_frame([value or [None] * len(kind) for value in values], kind))
+        else:
+            arguments.append(to_series(values, kind))
+    return arguments
+
+
+def from_series(series: Any) -> list[Any]:
+    """Python's own values, with None for the missing ones."""
+    return [None if gap else value for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)]
+
+
+def from_frame(frame: Any) -> list[Any]:
+    return list(zip(*(from_series(frame.iloc[:, i]) for i in range(frame.shape[1])), strict=True))
+
+
+def from_result(result: Any, kind: t.DataType) -> list[Any]:
+    """The values of what a function returned. A DataFrame's columns go by name if they have names."""
+    if not isinstance(kind, t.StructType) and hasattr(result, "iloc") and not is_frame(result):
+        return from_series(result)
+    if not isinstance(kind, t.StructType) or not is_frame(result):
+        wanted = "DataFrame" if isinstance(kind, t.StructType) else "Series"
+        raise PySparkTypeError(f"A pandas {wanted} must be returned, not {type(result).__name__}.", "UDF_RETURN_TYPE")
+    if not any(isinstance(name, str) for name in result.columns):
+        return from_frame(result)
+    if set(result.columns) != set(kind.names):
+        raise PySparkRuntimeError(
+            f"The returned columns are {list(result.columns)}, and the schema has {kind.names}.",
+            "RESULT_COLUMNS_MISMATCH_FOR_PANDAS_UDF",
         )
-    values = [None if gap else value for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)]
-    if isinstance(kind, t.IntegralType):
-        return [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
-    if isinstance(kind, (t.FloatType, t.DoubleType)):
-        return [float(value) if isinstance(value, int) else value for value in values]
-    return values
+    return from_frame(result[kind.names])

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from pyspark.errors import PySparkTypeError
+from pyspark.errors import PySparkException, PySparkTypeError
 from pyspark.sql.column import literal
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.types import _parse_datatype_json_value
@@ -88,11 +88,11 @@ class Handlers:
         self._loads.pop(args["load"], None)
 
     def query(self, args: Args) -> Args:
-        function = self._loads[args["load"]].functions[args["function"] - 1]
+        function = self._loads[args["load"]].functions[args["function"] - 1].restored()
         return flatten({"Query": _frame(function(), function)._plan})
 
     def snapshot(self, args: Args) -> Args:
-        function = self._loads[args["load"]].functions[args["function"] - 1]
+        function = self._loads[args["load"]].functions[args["function"] - 1].function
         result = function(decoder(_parse_datatype_json_value(args["type"]))(args["after"]))
         if result is None:
             return flatten({})
@@ -101,12 +101,17 @@ class Handlers:
         return flatten({"Query": _frame(result[0], function)._plan, "Version": literal(result[1])})
 
     def batch(self, args: Args) -> list[Any]:
-        return FUNCTIONS[args["function"]]._batch(args["types"], args["rows"])
+        try:
+            return FUNCTIONS[args["function"]]._batch(args["types"], args["rows"])
+        except PySparkException as error:
+            # Whatever goes wrong inside a UDF reaches the caller of the query as a PythonException.
+            error._message, error._condition = str(error), "PYTHON_EXCEPTION"
+            raise
 
 
 def _frame(result: Any, function: Any) -> DataFrame:
     if not isinstance(result, DataFrame):
-        got = "nothing" if result is None else f"a {type(result).__name__}"
+        got = "nothing" if result is None else f"a value of the type {type(result).__name__}"
         name = getattr(function, "__name__", "function")
         raise PySparkTypeError(f"{name}() must return a DataFrame, and returned {got}.", "NOT_DATAFRAME")
     return result

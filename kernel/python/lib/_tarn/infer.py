@@ -27,6 +27,7 @@ _SCALARS: list[tuple[Any, t.DataType]] = [
     ((bytes, bytearray), t.BinaryType()),
     (t.VariantVal, t.VariantType()),
 ]
+_SCALAR_CLASSES = {kind for kind, _ in _SCALARS}
 
 
 def scalar_type(value: Any) -> t.DataType | None:
@@ -111,10 +112,26 @@ def _undecided(kind: t.DataType) -> bool:
     return isinstance(kind, t.NullType)
 
 
+def _shape(value: Any) -> Any:
+    """What decides a value's type, in a form that is quick to make and to compare."""
+    kind = type(value)
+    if kind in _SCALAR_CLASSES:
+        return kind
+    if isinstance(value, dict):
+        return kind, tuple(value), tuple(map(_shape, value.values()))
+    if isinstance(value, (tuple, list)):
+        return kind, tuple(getattr(value, "__fields__", ())), tuple(map(_shape, value))
+    return kind if scalar_type(value) else object()
+
+
+def _one_of_each_shape(rows: list[Any]) -> Iterable[Any]:
+    return {_shape(row): row for row in rows}.values()
+
+
 def schema_of(rows: list[Any], names: list[str]) -> t.StructType:
     if not rows:
         raise PySparkValueError("Can not infer schema from an empty dataset.", "CANNOT_INFER_EMPTY_SCHEMA")
-    schema = functools.reduce(_merge_structs, (row_type(row, names) for row in rows))
+    schema = functools.reduce(_merge_structs, (row_type(row, names) for row in _one_of_each_shape(rows)))
     for field in schema:
         if _undecided(field.dataType):
             raise PySparkValueError(

@@ -32,7 +32,7 @@ chr ntile: n
 last_day: date
 date_from_unix_date: days
 window_time: windowColumn
-coalesce greatest least concat hash xxhash64 array arrays_zip create_map>map map_concat named_struct: *cols
+coalesce greatest least concat hash xxhash64 array create_map>map map_concat named_struct: *cols
 grouping_id stack elt reflect java_method try_reflect: *cols
 atan2 hypot pow>power power nanvl corr covar_pop covar_samp array_except array_intersect array_union: col1 col2
 map_from_arrays ifnull nvl nullif equal_null: col1 col2

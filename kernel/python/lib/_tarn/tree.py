@@ -6,6 +6,7 @@ import itertools
 import os
 import sys
 import weakref
+from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
@@ -70,23 +71,77 @@ class Node:
 class Tag(Node):
     """Marks a DataFrame. It is left out of a tree unless a column was taken from that DataFrame."""
 
-    __slots__ = ("used",)
+    __slots__ = ("used", "inputs", "sources")
     _ids = itertools.count(1)
 
     def __init__(self, relation: Node) -> None:
         super().__init__("Tagged", Input=relation, ID=next(self._ids))
         self.used = False
+        parts = [relation] if isinstance(relation, Tag) else relation.fields.values()
+        self.inputs = [part for part in parts if isinstance(part, Tag)]
+        # What the DataFrame is made from in the end.
+        own = frozenset([relation.source if isinstance(relation, Held) else self.fields["ID"]])
+        self.sources: frozenset[Any] = frozenset().union(*(each.sources for each in self.inputs)) or own
+        for column in _frame_columns(relation) if self.inputs else []:
+            if not self._is_made_from(column.frame) and self._may_share_columns(column.frame):
+                column.fields["OrByName"] = True
 
     def use(self) -> int:
         self.used = True
         return int(self.fields["ID"])
 
+    def _is_made_from(self, other: Tag) -> bool:
+        pending, seen = [self], set()
+        while pending:
+            each = pending.pop()
+            if each is other:
+                return True
+            if each not in seen and each.fields["ID"] > other.fields["ID"]:
+                seen.add(each)
+                pending += each.inputs
+        return False
 
-def held(handle: int) -> Node:
-    """A relation that the kernel keeps for as long as the node lives."""
-    node = Node("held", Handle=handle)
-    weakref.finalize(node, channel().released.append, handle)
-    return node
+    def _may_share_columns(self, other: Tag) -> bool:
+        return ANYTHING in self.sources | other.sources or not self.sources.isdisjoint(other.sources)
+
+
+class FrameColumn(Node):
+    """df["name"]. Only df and what is made from it have that column, unless OrByName says that a relative may."""
+
+    __slots__ = ("frame",)
+
+    def __init__(self, name: str, frame: Tag) -> None:
+        super().__init__("name", Text=name, PlanID=frame.use())
+        self.frame = frame
+
+
+def _frame_columns(relation: Node) -> Iterator[FrameColumn]:
+    pending: list[Any] = [relation] if relation.kind != "Tagged" else []
+    seen: set[Node] = set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, FrameColumn):
+            yield each
+        elif isinstance(each, Node) and not isinstance(each, Tag) and each not in seen:
+            seen.add(each)
+            pending += each.fields.values()
+        elif isinstance(each, (dict, list, tuple)):
+            pending += each.values() if isinstance(each, dict) else each
+
+
+# The source of a query or a view, behind which any DataFrame may stand.
+ANYTHING = object()
+
+
+class Held(Node):
+    """A relation that the kernel keeps for as long as the node lives. Two with one source may share columns."""
+
+    __slots__ = ("source",)
+
+    def __init__(self, answer: dict[str, Any], table: str | None = None) -> None:
+        super().__init__("held", Handle=answer["handle"])
+        self.source = ANYTHING if answer["hasViews"] else table or answer["handle"]
+        weakref.finalize(self, channel().released.append, answer["handle"])
 
 
 def flatten(root: Any) -> dict[str, Any]:

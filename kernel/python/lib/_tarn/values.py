@@ -15,13 +15,17 @@ from pyspark.sql import types as t
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
+_GENERATED = "delta.generationExpression"
 _BITS: dict[type, int] = {t.ByteType: 8, t.ShortType: 16, t.IntegerType: 32, t.LongType: 64}
+_BUILT_IN = {type(None), str, bool, int, float, tuple, list, dict}
 
 Convert = Callable[[Any], Any]
 
 
 def plain(value: Any) -> Any:
     """Unwraps enums and NumPy's values."""
+    if type(value) in _BUILT_IN:
+        return value
     if isinstance(value, enum.Enum):
         return plain(value.value)
     return value.tolist() if type(value).__module__ == "numpy" else value
@@ -66,7 +70,14 @@ def _micros(moment: dt.datetime) -> int:
 
 
 def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    """Spells a value as Java does, through which it passes in Spark."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_text(key)}={_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "null" if value is None else str(value)
 
 
 def _float(value: float) -> float | str:
@@ -90,51 +101,79 @@ _ENCODERS: dict[type, tuple[Any, Convert]] = {
 }
 
 
-def encoder(kind: t.DataType, *, strict: bool, where: str = "value") -> Convert:
-    """A value of the wrong type is an error when strict, and otherwise NULL, as the result of a UDF is in Spark."""
-    accepted, convert = _encoder(kind, strict, where)
+class Misfit(enum.Enum):
+    """What becomes of a value of the wrong type. Spark has a way for rows, for UDFs and for those that use Arrow."""
+
+    REFUSE = enum.auto()
+    NULL = enum.auto()
+    CONVERT = enum.auto()
+
+
+def encoder(kind: t.DataType, misfit: Misfit = Misfit.REFUSE, where: str = "value") -> Convert:
+    accepted, convert = _encoder(kind, misfit, where)
+    is_text = isinstance(kind, t.StringType)
 
     def encode(value: Any) -> Any:
+        if is_text and type(value) is str:
+            return value
+        if type(value) is accepted:
+            return convert(value)
         value = plain(value)
+        if misfit is Misfit.CONVERT:
+            value = _converted(value, accepted)
         if value is None:
             return None
         if isinstance(value, accepted) and not (accepted is int and isinstance(value, bool)):
             return convert(value)
-        if strict:
-            raise PySparkTypeError(
-                f"{where}: {kind!r} can not accept object {value!r} in type {type(value)}.",
-                "FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME",
-            )
-        return None
+        if misfit is Misfit.NULL:
+            return None
+        raise PySparkTypeError(
+            f"{where}: {kind!r} can not accept object {value!r} in type {type(value)}.",
+            "FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME",
+        )
 
     return encode
 
 
-def _encoder(kind: t.DataType, strict: bool, where: str) -> tuple[Any, Convert]:
+def _converted(value: Any, accepted: Any) -> Any:
+    """Changes a number's type where that loses nothing. pandas holds whole numbers as floats beside a gap."""
+    if accepted in (float, decimal.Decimal) and isinstance(value, int):
+        return accepted(value)
+    if accepted is int and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+def _encoder(kind: t.DataType, misfit: Misfit, where: str) -> tuple[Any, Convert]:
     if isinstance(kind, t.StructType):
-        return object, _struct_encoder(kind, strict)
+        return object, _struct_encoder(kind, misfit)
     if isinstance(kind, t.ArrayType):
-        element = encoder(kind.elementType, strict=strict, where=where)
+        element = encoder(kind.elementType, misfit, where)
         return (list, tuple), lambda items: [element(item) for item in items]
     if isinstance(kind, t.MapType):
-        key = encoder(kind.keyType, strict=strict, where=where)
-        value = encoder(kind.valueType, strict=strict, where=where)
+        key, value = encoder(kind.keyType, misfit, where), encoder(kind.valueType, misfit, where)
         return dict, lambda pairs: [[key(k), value(v)] for k, v in pairs.items()]
     if bits := _BITS.get(type(kind)):
-        return int, lambda number: _fit(number, bits, strict, where)
+        return int, _fitter(bits, misfit, where)
     return _ENCODERS.get(type(kind), ((), str))
 
 
-def _fit(number: int, bits: int, strict: bool, where: str) -> int:
+def _fitter(bits: int, misfit: Misfit, where: str) -> Convert:
     half = 1 << bits - 1
-    if strict and not -half <= number < half:
-        raise PySparkValueError(f"{where}: {number} is not between {-half} and {half - 1}.", "VALUE_OUT_OF_BOUNDS")
-    return (number + half) % (2 * half) - half
+
+    def fit(number: int) -> int:
+        if -half <= number < half:
+            return number
+        if misfit is not Misfit.NULL:
+            raise PySparkValueError(f"{where}: {number} is not between {-half} and {half - 1}.", "VALUE_OUT_OF_BOUNDS")
+        return (number + half) % (2 * half) - half
+
+    return fit
 
 
-def _struct_encoder(kind: t.StructType, strict: bool) -> Convert:
-    parts = [encoder(field.dataType, strict=strict, where=f"field {field.name}") for field in kind]
-    required = [i for i, field in enumerate(kind) if strict and not field.nullable]
+def _struct_encoder(kind: t.StructType, misfit: Misfit) -> Convert:
+    parts = [encoder(field.dataType, misfit, f"field {field.name}") for field in kind]
+    required = [i for i, field in enumerate(kind) if misfit is Misfit.REFUSE and not field.nullable]
 
     def encode(row: Any) -> list[Any]:
         if not isinstance(row, (list, tuple)):
@@ -169,10 +208,11 @@ def ddl(kind: t.DataType) -> str:
     return kind.simpleString().upper()
 
 
-def fields_ddl(kind: t.StructType) -> str:
+def fields_ddl(kind: t.StructType, generated: bool = False) -> str:
     return ", ".join(
         f"{quote_name(field.name)} {ddl(field.dataType)}"
         + ("" if field.nullable else " NOT NULL")
+        + (f" GENERATED ALWAYS AS ({field.metadata[_GENERATED]})" if generated and _GENERATED in field.metadata else "")
         + (f" COMMENT {quote_text(str(field.metadata['comment']))}" if "comment" in field.metadata else "")
         for field in kind
     )
@@ -195,4 +235,5 @@ def quote_text(text: str) -> str:
 
 
 def option_text(value: Any) -> str:
-    return _text(plain(value))
+    value = plain(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from _tarn.channel import ask
 from _tarn.refusals import suggestion, unsupported
 
-from pyspark.errors import PySparkValueError
+from pyspark.errors import PySparkException, PySparkValueError
 
 
 class _Group:
@@ -72,7 +72,13 @@ class _Files(_Group):
     _prefix = "dbutils.fs"
 
     def ls(self, dir: str) -> list[FileInfo]:
-        return [FileInfo(**entry) for entry in ask("list", text=dir) or []]
+        try:
+            return [FileInfo(**entry) for entry in ask("list", text=dir) or []]
+        except PySparkException as error:
+            # Code for Databricks tells a missing path by this name in the message.
+            if error.getCondition() == "PATH_NOT_FOUND":
+                error._message = f"java.io.FileNotFoundException: {error._message}"
+            raise
 
 
 class SecretMetadata(NamedTuple):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from _tarn.infer import literal_type
-from _tarn.tree import Node
+from _tarn.refusals import suggestion
+from _tarn.tree import FrameColumn, Node
 from _tarn.values import ddl, encoder, plain, type_text
 
 from pyspark.errors import IllegalArgumentException, PySparkAttributeError, PySparkTypeError, PySparkValueError
@@ -24,7 +25,7 @@ def literal(value: Any) -> Node:
     if isinstance(value, (list, tuple)):
         return call("array", *map(literal, value))
     kind = literal_type(value)
-    return Node("constant", Type=ddl(kind), Value=encoder(kind, strict=True)(value))
+    return Node("constant", Type=ddl(kind), Value=encoder(kind)(value))
 
 
 def named(column: Any) -> Node:
@@ -192,7 +193,7 @@ class Column:
         return Column(self._node.but(Expr=windowed) if self._node.kind == "Named" else windowed)
 
     def outer(self) -> Column:
-        return self
+        return Column(self._node.but()) if isinstance(self._node, FrameColumn) else self
 
     def transform(self, f: Callable[[Column], Column]) -> Column:
         return f(self)
@@ -209,6 +210,12 @@ class Column:
             raise PySparkAttributeError(f"A Column has no attribute `{name}`.", "CANNOT_ACCESS_TO_DUNDER")
         return self[name]
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Column:
+        """Any unknown attribute is a struct's field, so a wrong method shows only here."""
+        name = spell(self._node.fields["Index"] if self._node.kind == "Index" else self._node).strip("`")
+        hint = suggestion(name, dir(Column)) or " If it is a function, take it from pyspark.sql.functions."
+        raise PySparkTypeError(f"A Column has no method `{name}`.{hint}", "NOT_CALLABLE")
+
     def __iter__(self) -> Iterator[Any]:
         raise PySparkTypeError(
             "Column is not iterable. Was Python's own sum, min or max called in place of Spark's?", "NOT_ITERABLE"
@@ -224,15 +231,15 @@ class Column:
         )
 
     def __repr__(self) -> str:
-        return f"Column<'{_spell(self._node)}'>"
+        return f"Column<'{spell(self._node)}'>"
 
 
-def _spell(node: Node) -> str:
+def spell(node: Node) -> str:
     fields = node.fields
     if node.kind == "Named":
-        return f"{_spell(fields['Expr'])} AS {', '.join(fields['Names'])}"
+        return f"{spell(fields['Expr'])} AS {', '.join(fields['Names'])}"
     if node.kind == "Call":
-        return f"{'.'.join(fields['Name'])}({', '.join(map(_spell, fields['Args']))})"
+        return f"{'.'.join(fields['Name'])}({', '.join(map(spell, fields['Args']))})"
     if node.kind == "Cast":
-        return f"CAST({_spell(fields['Expr'])} AS {fields['Type'].upper()})"
+        return f"CAST({spell(fields['Expr'])} AS {fields['Type'].upper()})"
     return str(fields["Value"] if node.kind == "constant" else fields.get("Text", "..."))

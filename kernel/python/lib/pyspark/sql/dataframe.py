@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from _tarn.refusals import suggestion, unsupported
-from _tarn.tree import Node, Tag, ask_about
+from _tarn.tree import FrameColumn, Node, Tag, ask_about
 from _tarn.values import quote_name
 
 from pyspark.errors import (
@@ -22,6 +22,7 @@ from pyspark.sql.group import GroupedData
 from pyspark.sql.missing import DataFrameNaFunctions
 from pyspark.sql.statistics import DataFrameStatFunctions
 from pyspark.sql.types import StructType
+from pyspark.sql.udf_pandas import map_groups
 
 if TYPE_CHECKING:
     from pyspark.sql.session import SparkSession
@@ -37,7 +38,7 @@ _UNION, _INTERSECT, _EXCEPT = range(3)
 _REFUSED = {
     "rdd": "Use DataFrame methods, or collect() the rows.",
     "writeStream": "Return the stream from a function decorated with @dp.table or @dp.append_flow.",
-    **dict.fromkeys(["mapInPandas", "mapInArrow", "foreachPartition"], "Use a UDF."),
+    **dict.fromkeys(["mapInArrow", "foreachPartition"], "Use a UDF."),
     **dict.fromkeys(["toJSON", "toArrow", "pandas_api", "randomSplit", "sampleBy", "freqItems", "transpose"], ""),
     **dict.fromkeys(["observe", "mergeInto", "inputFiles", "plot", "createGlobalTempView"], ""),
     "createOrReplaceGlobalTempView": "Use createOrReplaceTempView.",
@@ -58,7 +59,7 @@ class DataFrame(Actions):
 
     def _column(self, name: str) -> Column:
         """The column that has exactly this name."""
-        return Column(Node("name", Text=quote_name(name), PlanID=self._plan.use()))
+        return Column(FrameColumn(quote_name(name), self._plan))
 
     def _positional(self, columns: list[Any]) -> list[Any]:
         """Replaces positions, which count from 1, with columns. A negative one sorts downwards."""
@@ -73,7 +74,7 @@ class DataFrame(Actions):
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, str):
-            return Column(Node("name", Text=item, PlanID=self._plan.use()))
+            return Column(FrameColumn(item, self._plan))
         if isinstance(item, int):
             return self._column(self.columns[item])
         return self.filter(item) if isinstance(item, Column) else self.select(*item)
@@ -149,6 +150,9 @@ class DataFrame(Actions):
 
     def transform(self, func: Callable[..., DataFrame], *args: Any, **kwargs: Any) -> DataFrame:
         return func(self, *args, **kwargs)
+
+    def mapInPandas(self, func: Callable[..., Any], schema: Any, barrier: bool = False) -> DataFrame:
+        return map_groups(self, [], lambda _, rows: func(iter([rows])), schema)
 
     def distinct(self) -> DataFrame:
         return self._then("Distinct")
@@ -279,6 +283,10 @@ class DataFrame(Actions):
     # These tune how Spark spreads and keeps rows, and change no answer.
     cache = persist = unpersist = hint = coalesce = repartition = repartitionByRange = withMetadata = _unchanged
     checkpoint = localCheckpoint = _unchanged
+    is_cached = False
+
+    def isLocal(self) -> bool:
+        return False
 
     @property
     def na(self) -> DataFrameNaFunctions:

@@ -12,7 +12,8 @@ from _tarn.tree import Node
 from pyspark.sql.column import Column, call, literal, named, operand, spread
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.types import ArrayType, DataType, StringType, StructType
-from pyspark.sql.udf import PandasUDFType, UserDefinedFunction, pandas_udf, udf
+from pyspark.sql.udf import UserDefinedFunction, udf
+from pyspark.sql.udf_pandas import PandasUDFType, pandas_udf
 
 
 def col(col: str) -> Column:
@@ -40,6 +41,10 @@ def broadcast(df: DataFrame) -> DataFrame:
 
 def struct(*cols: Any) -> Column:
     return Column(call("struct", *(named(each) for each in spread(cols))))
+
+
+def arrays_zip(*cols: Any) -> Column:
+    return Column(call("arrays_zip", *(named(each) for each in spread(cols))))
 
 
 def log(arg1: Any, arg2: Any = None) -> Column:

@@ -12,6 +12,7 @@ from _tarn.tree import Node
 from pyspark.errors import AnalysisException, PySparkTypeError, PySparkValueError
 from pyspark.sql.column import Column, call, literal, named, unaliased
 from pyspark.sql.types import NumericType
+from pyspark.sql.udf_pandas import map_groups
 
 if TYPE_CHECKING:
     from pyspark.sql.dataframe import DataFrame
@@ -92,7 +93,15 @@ class GroupedData:
         pivot = {"Columns": [named(pivot_col)], "Values": [literal(value) for value in values]}
         return GroupedData(self._frame, self._keys, pivot=pivot)
 
-    apply = applyInPandas = applyInArrow = cogroup = staticmethod(refusing("applyInPandas and cogroup"))
+    def applyInPandas(self, func: Callable[..., Any], schema: Any) -> DataFrame:
+        import inspect
+
+        takes_key = len(inspect.getfullargspec(func).args) == 2
+        return map_groups(
+            self._frame, self._keys, lambda key, rows: [func(key, rows) if takes_key else func(rows)], schema
+        )
+
+    apply = applyInArrow = cogroup = staticmethod(refusing("apply, applyInArrow and cogroup", "Use applyInPandas."))
     applyInPandasWithState = transformWithStateInPandas = staticmethod(refusing("stateful Python operators"))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from _tarn.refusals import refusing, unsupported
-from _tarn.tree import Node, ask_about, held
+from _tarn.tree import Held, Node, ask_about
 from _tarn.values import option_text, type_text
 
 from pyspark.errors import AnalysisException
@@ -67,7 +67,7 @@ class DataFrameReader:
             Timestamp=literal(timestamp[1]) if timestamp else None,
             QuotedLast=str(tableName).endswith("`"),
         )
-        return DataFrame(held(ask_about("bind", Query=table)))
+        return DataFrame(Held(ask_about("bind", Query=table), str(tableName).lower()))
 
     def load(self, path: Any = None, format: str | None = None, schema: Any = None, **options: Any) -> DataFrame:
         self.format(format or self._format).options(**options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import string
 from collections.abc import Iterable
 from typing import Any
@@ -9,8 +10,8 @@ from typing import Any
 from _tarn import frames, infer
 from _tarn.channel import ask
 from _tarn.refusals import suggestion, unsupported
-from _tarn.tree import Node, ask_about, held
-from _tarn.values import ddl, encoder, option_text, quote_text
+from _tarn.tree import Held, Node, ask_about
+from _tarn.values import Misfit, ddl, encoder, option_text, plain, quote_text
 
 import pyspark
 from pyspark.errors import PySparkTypeError, PySparkValueError, SparkNoSuchElementException
@@ -23,9 +24,16 @@ from pyspark.sql.udf import UDFRegistration
 
 _DEFAULTS = {
     "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "false",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "200",
 }
+
+
+def _place() -> dict[str, str]:
+    """The settings by which code for Databricks learns where its tables go."""
+    now = ask("context")
+    return {"pipelines.catalog": now["catalog"], "pipelines.schema": now["schema"], "pipelines.target": now["schema"]}
 
 
 class RuntimeConfig:
@@ -35,6 +43,7 @@ class RuntimeConfig:
 
     def get(self, key: str, default: Any = ...) -> Any:
         settings = self.getAll
+        settings = {**_place(), **settings} if key.startswith("pipelines.") else settings
         if key in settings or default is not ...:
             return settings.get(key, default)
         if key in _DEFAULTS:
@@ -102,7 +111,7 @@ def run_sql(
 ) -> DataFrame:
     values = {name: literal(value) for name, value in (parameters or {}).items()}
     relations = {name: frame._plan for name, frame in (tables or {}).items()}
-    return DataFrame(held(ask_about("sql", Text=text, Parameters=values, Tables=relations)))
+    return DataFrame(Held(ask_about("sql", Text=text, Parameters=values, Tables=relations)))
 
 
 class SparkSession:
@@ -156,18 +165,22 @@ class SparkSession:
             raise PySparkTypeError("The data is a DataFrame already.", "INVALID_TYPE")
         if isinstance(schema, str):
             schema = DataType.fromDDL(schema)
+        misfit = Misfit.REFUSE if verifySchema else Misfit.NULL
+        if type(data).__module__ == "numpy":
+            data = [row if isinstance(row, list) else [row] for row in plain(data)]
         if frames.is_frame(data):
             table: Any = data
             schema = [str(name) for name in table.columns] if schema is None else schema
-            data = frames.from_series(table, schema)
+            data, misfit = frames.from_frame(table), Misfit.CONVERT
         rows, names = list(data), []
         if not isinstance(schema, DataType):
             names = list(schema or [])
             schema = infer.schema_of(rows, names)
         elif not isinstance(schema, StructType):
             schema, rows = StructType([StructField("value", schema)]), [(value,) for value in rows]
-        encode = encoder(schema, strict=verifySchema)
-        frame = DataFrame(Node("rows", Type=ddl(schema), Rows=[encode(() if row is None else row) for row in rows]))
+        encode = encoder(schema, misfit)
+        table = Node("rows", Type=ddl(schema), Rows=[encode(() if row is None else row) for row in rows])
+        frame = DataFrame(Held(ask_about("keep", Query=table)))
         return frame.toDF(*names, *schema.names[len(names) :]) if names else frame
 
     def stop(self) -> None:
@@ -185,7 +198,24 @@ class SparkSession:
         raise AttributeError(f"The session has no `{name}`.{suggestion(name, dir(SparkSession))}")
 
 
+class Broadcast:
+    """A value for UDFs, which run in this very process."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def unpersist(self, blocking: bool = False) -> None:
+        """Does nothing: there is only the one copy."""
+
+    destroy = unpersist
+
+
 class _Context:
+    appName = "Tarn"
+    version = pyspark.__version__
+    defaultParallelism = os.cpu_count() or 1
+    broadcast = Broadcast
+
     def setLogLevel(self, logLevel: str) -> None:
         """Does nothing: there is no JVM log."""
 

@@ -7,10 +7,9 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from _tarn.frames import from_series, to_series
-from _tarn.refusals import refusing, unsupported
+from _tarn.refusals import refusing
 from _tarn.tree import Node, ask_about
-from _tarn.values import ddl, decoder, encoder
+from _tarn.values import Misfit, ddl, decoder, encoder
 
 from pyspark.errors import PySparkTypeError
 from pyspark.sql.column import Column, operand
@@ -22,6 +21,9 @@ _ids = itertools.count(1)
 
 
 class UserDefinedFunction:
+    # Whether results pass through Arrow in Spark, which converts a number of another type and refuses other misfits.
+    _converts = False
+
     def __init__(self, func: Callable[..., Any], returnType: DataType | str | None = None, name: str | None = None):
         if not callable(func):
             raise PySparkTypeError(f"A UDF needs a function, not {type(func).__name__}.", "NOT_CALLABLE")
@@ -36,8 +38,19 @@ class UserDefinedFunction:
         FUNCTIONS[self._id] = self
         return {"Name": name, "ID": self._id, "Result": ddl(self.returnType)}
 
-    def __call__(self, *cols: Any) -> Column:
-        return Column(Node("HostCall", Function=self._host(self._name), Args=[operand(each) for each in cols]))
+    def __call__(self, *cols: Any, **named: Any) -> Column:
+        args = [operand(each) for each in self._in_order(cols, named)]
+        return Column(Node("HostCall", Function=self._host(self._name), Args=args))
+
+    def _in_order(self, cols: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        if not named:
+            return cols
+        import inspect
+
+        bound = inspect.signature(self.func).bind(*cols, **named)
+        if bound.kwargs:
+            raise PySparkTypeError(f"Give the arguments of {self._name} in order, with none left out between them.")
+        return bound.args
 
     def asNondeterministic(self) -> UserDefinedFunction:
         return self
@@ -46,41 +59,28 @@ class UserDefinedFunction:
         kinds = [_parse_datatype_json_value(kind) for kind in types]
         decoders = [decoder(kind) for kind in kinds]
         arguments = [[decode(value) for decode, value in zip(decoders, row, strict=True)] for row in rows]
-        encode = encoder(self.returnType, strict=False)
+        encode = encoder(
+            self.returnType, Misfit.CONVERT if self._converts else Misfit.NULL, f"The result of {self._name}"
+        )
         return [encode(result) for result in self._evaluate(kinds, arguments)]
 
     def _evaluate(self, kinds: list[DataType], rows: list[list[Any]]) -> list[Any]:
         return [self.func(*row) for row in rows]
 
 
-class _PandasFunction(UserDefinedFunction):
-    def _evaluate(self, kinds: list[DataType], rows: list[list[Any]]) -> list[Any]:
-        series = [to_series([row[i] for row in rows], kind) for i, kind in enumerate(kinds)]
-        results = self.func(*series)
-        if not hasattr(results, "iloc") or len(results) != len(rows):
-            unsupported(f"the pandas UDF {self._name}", "It must return a Series as long as its arguments.")
-        return from_series(results, self.returnType)
-
-
-def _decorate(kind: type[UserDefinedFunction], f: Any, returnType: Any) -> Any:
+def decorate(make: Callable[..., UserDefinedFunction], f: Any, returnType: Any) -> Any:
+    """Takes both udf(function, type) and @udf(type)."""
     if f is None or isinstance(f, (str, DataType)):
-        return functools.partial(kind, returnType=returnType if f is None else f)
-    return kind(f, returnType)
+        return functools.partial(make, returnType=returnType if f is None else f)
+    return make(f, returnType)
+
+
+class _ArrowFunction(UserDefinedFunction):
+    _converts = True
 
 
 def udf(f: Any = None, returnType: DataType | str | None = None, *, useArrow: bool | None = None) -> Any:
-    return _decorate(UserDefinedFunction, f, returnType)
-
-
-class PandasUDFType:
-    SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = 200, 201, 202, 204
-
-
-def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
-    form = returnType if isinstance(returnType, int) else functionType
-    if form not in (None, PandasUDFType.SCALAR):
-        unsupported("pandas UDFs other than Series to Series")
-    return _decorate(_PandasFunction, f, returnType)
+    return decorate(_ArrowFunction if useArrow else UserDefinedFunction, f, returnType)
 
 
 class UDFRegistration:
