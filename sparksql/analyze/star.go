@@ -59,7 +59,9 @@ func (r *resolver) star(node *syntax.Star, s site) []typed {
 		}
 	}
 	var parent typed
-	err := try(func() { parent = r.column(&syntax.Column{Span: node.Span, Name: node.Qualifier, PlanID: node.PlanID, OrByName: true}, s) })
+	err := try(func() {
+		parent = r.column(&syntax.Column{Span: node.Span, Name: node.Qualifier, PlanID: node.PlanID, OrByName: true}, s)
+	})
 	if strings.HasPrefix(diag.Condition(err), "UNRESOLVED_COLUMN") {
 		failf(node, "CANNOT_RESOLVE_STAR_EXPAND", "Cannot resolve %s.*: there is no table or struct of that name.", node.Qualifier.Quoted())
 	}
