@@ -113,6 +113,7 @@ func (r *resolver) groupKeys(q *selection, node syntax.Expr) []plan.Expr {
 	var keys []plan.Expr
 	for _, resolved := range r.expand(node, q.site("GROUP BY", q.input.names, output)) {
 		key := q.inlineAliases(resolved.expr)
+		q.checkNoLateralAlias(node, resolved.expr)
 		if plan.Contains(key, isAggregate) {
 			failf(node, "GROUP_BY_AGGREGATE", "Aggregate functions are not allowed in GROUP BY, but %q holds one.", resolved.text)
 		}
@@ -151,7 +152,7 @@ func (q *selection) addKey(node syntax.Node, e plan.Expr) int {
 			failf(node, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "GROUP BY cannot use a generator. Put it in a subquery or a LATERAL VIEW.")
 		}
 	}
-	if holds(e.Type(), types.KindVariant) {
+	if e.Type().Contains(types.KindVariant) {
 		failf(node, "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE", "Rows cannot be grouped by a value of the type %q.", e.Type().DDL())
 	}
 	key := plan.Assign("key", e)
@@ -161,7 +162,7 @@ func (q *selection) addKey(node syntax.Node, e plan.Expr) int {
 	}
 	if q.grouping.Sets != nil {
 		key.Column.NotNull = false
-	} else if isColumn && q.available[column.ID] && !holds(column.T, types.KindMap) {
+	} else if isColumn && q.available[column.ID] && !column.T.Contains(types.KindMap) {
 		key.Column = column
 	}
 	g.Keys = append(g.Keys, key)
@@ -210,6 +211,7 @@ func (r *resolver) aggregate(q *selection) {
 		lifted := g.key(q.inlineAliases(it.expr))
 		if lifted == nil {
 			lifted = r.lift(g, it.node, it.expr)
+			checkBesideGrouping(it.node, lifted, g)
 		}
 		if it.expr == plan.Expr(it.names[0].column) {
 			it.names[0].column = lifted.(*plan.Column)
@@ -347,4 +349,14 @@ func (r *resolver) groupingBits(g *grouping, node syntax.Node, call *plan.Call) 
 	}
 	bit := r.apply(node, "&", g.GroupingID, long(1<<(len(g.Keys)-1-position)))
 	return r.apply(node, "if", r.apply(node, "=", bit, long(0)), tiny(0), tiny(1))
+}
+
+// checkNoLateralAlias refuses to group by a select item that reads another.
+func (q *selection) checkNoLateralAlias(node syntax.Node, key plan.Expr) {
+	for _, it := range q.items {
+		if it.expr != nil && readsAny(plan.Reads(key), it.names.columns()) && q.inlineAliases(it.expr) != it.expr {
+			failf(node, "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_GROUP_BY",
+				"GROUP BY cannot name %s, which reads another item of the select list.", quote(it.names[0].name))
+		}
+	}
 }

@@ -59,7 +59,7 @@ func (a Analyzer) Expr(ctx context.Context, e syntax.Expr, columns []*plan.Colum
 	var result plan.Assignment
 	r := a.resolver(ctx)
 	err := try(func() {
-		resolved := r.expr(e, environment{}.over("an expression over one row", names))
+		resolved := r.expr(e, site{clause: "an expression over one row", layers: []scope{names}, parameters: true})
 		result = plan.Assign(resolved.columnName(), resolved.expr)
 	})
 	return result, err

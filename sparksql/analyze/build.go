@@ -102,7 +102,7 @@ func (r *resolver) transform(node syntax.Node, array plan.Expr, element *plan.Co
 func (r *resolver) sortedMaps(node syntax.Node, e plan.Expr) plan.Expr {
 	t := e.Type()
 	switch {
-	case !holds(t, types.KindMap):
+	case !t.Contains(types.KindMap):
 		return e
 	case t.Kind == types.KindStruct:
 		fields := make([]plan.Expr, len(t.Fields))

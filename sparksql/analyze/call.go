@@ -101,6 +101,7 @@ func (r *resolver) aggregateCall(node *syntax.Call, s site) typed {
 		s.inAggregate = false
 	}
 	call := r.builtinCall(node, aggregateSite(node, s))
+	checkOwnAggregate(node, call.expr, s)
 	if readsAny(plan.Reads(call.expr), slices.Concat(s.params...).columns()) {
 		failf(node, "UNSUPPORTED_EXPR_FOR_OPERATOR", "The aggregate function %s cannot take a lambda's parameter.", node.Name.Quoted())
 	}

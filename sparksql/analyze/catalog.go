@@ -75,3 +75,9 @@ func (Tables) TableFunction(context.Context, TableCall) (plan.Relation, error) {
 
 // Function implements Catalog.
 func (Tables) Function(context.Context, syntax.Name) (*Function, error) { return nil, nil }
+
+// Variables is a Catalog that has session variables. A name means one only when it means no column.
+type Variables interface {
+	// Variable returns nil for a name that it does not know.
+	Variable(name string) *plan.Literal
+}

@@ -30,6 +30,9 @@ type site struct {
 	// timeWindows holds the columns made for the calls of window and session_window.
 	timeWindows map[*syntax.Call]*plan.Column
 
+	// parameters is set when the layers hold a SQL function's parameters, which any depth of subquery can read.
+	parameters bool
+
 	allowAggregates, allowWindows bool
 	inAggregate, inWindow         bool
 }
@@ -64,14 +67,47 @@ func (r *resolver) column(node *syntax.Column, s site) typed {
 	if found, ok := r.lateralAlias(node, s); ok {
 		return found
 	}
-	for outer := s.outer; outer != nil; outer = outer.outer {
-		if found, ok := r.lookup(node, *outer, slices.Concat(outer.params, outer.layers)); ok {
-			found.source = nil
-			return found
-		}
+	if found, ok := r.outerColumn(node, s); ok {
+		return found
+	}
+	if found, ok := r.variable(node); ok {
+		return found
 	}
 	fail(unresolved(node, s))
 	return typed{}
+}
+
+// outerColumn finds a column of the query around a subquery, or a parameter of a SQL function.
+func (r *resolver) outerColumn(node *syntax.Column, s site) (typed, bool) {
+	for outer := s.outer; outer != nil; outer = outer.outer {
+		found, ok := r.lookup(node, *outer, slices.Concat(outer.params, outer.layers))
+		if !ok {
+			continue
+		}
+		if outer != s.outer && !outer.parameters {
+			fail(diag.Errorf(node.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "The column %s is more than one subquery away.", node.Name.Quoted()).
+				WithHint("A subquery can read only the columns of the query just around it."))
+		}
+		found.source = nil
+		return found, true
+	}
+	return typed{}, false
+}
+
+// variable finds a session variable, and then the fields that the rest of the name gives.
+func (r *resolver) variable(node *syntax.Column) (typed, bool) {
+	name := syntax.VariableName(node.Name)
+	variables, ok := r.catalog.(Variables)
+	if !ok || variables.Variable(name[0]) == nil {
+		return typed{}, false
+	}
+	value := *variables.Variable(name[0])
+	result := typed{expr: &value, text: "variablereference(system.session." + name[0] + "=" + r.literalText(&value) + ") AS " + name[0]}
+	for _, field := range name[1:] {
+		result = r.field(node, result, field)
+	}
+	result.name = name.Last()
+	return result, true
 }
 
 func (r *resolver) lookup(node *syntax.Column, s site, layers []scope) (typed, bool) {

@@ -89,10 +89,7 @@ func (r *resolver) named(node *syntax.Named, s site) typed {
 }
 
 func (r *resolver) typedLiteral(node *syntax.TypedLiteral) typed {
-	literal, ok := r.specialMoment(node)
-	if !ok {
-		literal = r.evaluate(node, typed{expr: r.cast(node, text(node.Text), node.Type, true)}, "INVALID_TYPED_LITERAL")
-	}
+	literal := r.evaluate(node, typed{expr: r.cast(node, text(node.Text), node.Type, true)}, "INVALID_TYPED_LITERAL")
 	if literal.Value == nil {
 		failf(node, "INVALID_TYPED_LITERAL", "The value of the typed literal %q is invalid: %s.", node.Type.DDL(), syntax.QuoteString(node.Text))
 	}
@@ -146,7 +143,7 @@ func (r *resolver) caseWhen(node *syntax.Case, s site) typed {
 }
 
 func checkOrderable(node syntax.Node, t types.Type) {
-	if holds(t, types.KindMap) || holds(t, types.KindVariant) || holds(t, types.KindCalendarInterval) {
+	if !t.Orderable() {
 		failf(node, "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "Values of the type %q have no order.", t.DDL())
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
@@ -57,7 +58,7 @@ func spansDays(bound plan.Bound) bool {
 		return false
 	}
 	micros, _ := bound.Offset.Value.(int64)
-	return bound.Offset.T.Kind != types.KindDayTime || micros >= microsPerDay
+	return bound.Offset.T.Kind != types.KindDayTime || micros >= calendar.Day
 }
 
 // fixedFrame gives the frame that a window function always has, or nothing if it takes any.

@@ -35,6 +35,7 @@ func (r *resolver) join(node *syntax.Join, env environment) relation {
 	if node.On != nil {
 		both := slices.Concat(left.names, right.names)
 		join.Condition = r.condition(node.On, env.over("JOIN", both), "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE")
+		checkJoinCondition(node.On, join)
 	}
 	leftNames, rightNames := joinedNames(join.Kind, left.names, right.names)
 	return relation{plan: simplifyLateral(join), names: slices.Concat(leftNames, rightNames)}

@@ -3,13 +3,11 @@ package analyze
 import (
 	"encoding/hex"
 	"strings"
-	"time"
 
 	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
-	"tarn/sparksql/value"
 )
 
 const lambdaVariable = "namedlambdavariable()"
@@ -75,29 +73,4 @@ func (r *resolver) label(e plan.Expr, written map[plan.Expr]string) string {
 	default:
 		return lambdaVariable
 	}
-}
-
-var daysFromToday = map[string]int{"today": 0, "yesterday": -1, "tomorrow": 1}
-
-// specialMoment reads DATE 'today' and its like.
-func (r *resolver) specialMoment(node *syntax.TypedLiteral) (*plan.Literal, bool) {
-	word := fold(strings.TrimSpace(node.Text))
-	moment := r.settings.Now.In(r.settings.Location())
-	if days, ok := daysFromToday[word]; ok {
-		moment = time.Date(moment.Year(), moment.Month(), moment.Day()+days, 0, 0, 0, 0, moment.Location())
-	} else if word == "epoch" {
-		moment = time.Unix(0, 0).UTC()
-	} else if word != "now" {
-		return nil, false
-	}
-	_, offset := moment.Zone()
-	wall := moment.Add(time.Duration(offset) * time.Second)
-	literal := &plan.Literal{Value: value.Timestamp(moment.UnixMicro()), T: node.Type}
-	switch node.Type.Kind {
-	case types.KindDate:
-		literal.Value = value.Date(wall.Unix() / (24 * 60 * 60))
-	case types.KindTimestampNTZ:
-		literal.Value = value.Timestamp(wall.UnixMicro())
-	}
-	return literal, true
 }

@@ -150,21 +150,15 @@ func distinct(node syntax.Node, input relation) relation {
 // checkComparable refuses to compare rows that hold maps or variants, as Spark does.
 func checkComparable(node syntax.Node, names scope) {
 	for _, e := range names {
-		if holds(e.column.T, types.KindMap) {
+		if e.column.T.Contains(types.KindMap) {
 			failf(node, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
 				"DISTINCT and set operations cannot compare maps, and column %s is %q.", quote(e.name), e.column.T.DDL())
 		}
-		if holds(e.column.T, types.KindVariant) {
+		if e.column.T.Contains(types.KindVariant) {
 			failf(node, "UNSUPPORTED_FEATURE.SET_OPERATION_ON_VARIANT_TYPE",
 				"DISTINCT and set operations cannot compare variants, and column %s is %q.", quote(e.name), e.column.T.DDL())
 		}
 	}
-}
-
-// holds reports whether a type is of a kind or has a part that is.
-func holds(t types.Type, kind types.Kind) bool {
-	return t.Kind == kind || t.Key != nil && holds(*t.Key, kind) || t.Elem != nil && holds(*t.Elem, kind) ||
-		slices.ContainsFunc(t.Fields, func(f types.Field) bool { return holds(f.Type, kind) })
 }
 
 func (r *resolver) limit(node *syntax.Limit, env environment) relation {

@@ -48,7 +48,7 @@ func (r *resolver) callUserFunction(node *syntax.Call, function *Function, s sit
 	params, args := r.parameters(node, node.Name, node.Args, definition, s)
 	var body plan.Expr
 	r.inline(node, function, func() {
-		body = r.expr(definition.Body, environment{}.over("the body of "+node.Name.Quoted(), params)).expr
+		body = r.expr(definition.Body, bodySite(node.Name, params)).expr
 	})
 	if definition.Returns != nil && !definition.Returns.Equal(body.Type()) {
 		body = r.cast(node, body, *definition.Returns, false)
@@ -75,7 +75,7 @@ func (r *resolver) sqlTableFunction(node *syntax.TableFunction, function *Functi
 	params, args := r.parameters(node, node.Name, node.Args, definition, env.over("the arguments of "+node.Name.Quoted()))
 	var body plan.Relation
 	r.inline(node, function, func() {
-		body = r.relation(definition.Query, environment{}.over("the body of "+node.Name.Quoted(), params).inside()).narrow()
+		body = r.relation(definition.Query, bodySite(node.Name, params).inside()).narrow()
 	})
 	with := map[plan.ColumnID]plan.Expr{}
 	for i, arg := range args {
@@ -153,4 +153,8 @@ func (r *resolver) parameters(node syntax.Node, name syntax.Name, written []synt
 		}
 	}
 	return params, args
+}
+
+func bodySite(function syntax.Name, params scope) site {
+	return site{clause: "the body of " + function.Quoted(), layers: []scope{params}, parameters: true}
 }

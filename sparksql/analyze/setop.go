@@ -23,7 +23,7 @@ func (r *resolver) setOperation(node *syntax.SetOperation, env environment) rela
 	for i, other := range second.Output() {
 		column := op.Columns[i]
 		wider, ok := r.widest(column.T, other.T)
-		if !ok && sameShape(column.T, other.T) {
+		if !ok && column.T.SameShape(other.T) {
 			wider = column.T
 		} else if !ok {
 			failf(node, "INCOMPATIBLE_COLUMN_TYPE", "Column %d (%s) is %q in the first query and %q in the second, which cannot be combined.",
@@ -48,18 +48,6 @@ func (r *resolver) setOperation(node *syntax.SetOperation, env environment) rela
 	}
 	op.Inputs = append(op.Inputs, r.conform(second, op.Columns))
 	return relation{plan: op, names: names}
-}
-
-// sameShape reports whether two types differ only in the names of fields.
-func sameShape(a, b types.Type) bool {
-	switch {
-	case a.Kind != b.Kind || !a.IsNested():
-		return a.Equal(b)
-	case a.Kind == types.KindStruct:
-		return slices.EqualFunc(a.Fields, b.Fields, func(a, b types.Field) bool { return sameShape(a.Type, b.Type) })
-	default:
-		return sameShape(*a.Elem, *b.Elem) && (a.Key == nil || sameShape(*a.Key, *b.Key))
-	}
 }
 
 func checkWidths(node syntax.Node, first, second plan.Relation) {
@@ -150,7 +138,7 @@ func mergeTypesByName(node *syntax.SetOperation, left, right types.Type) types.T
 func (r *resolver) arrangeFields(node syntax.Node, e plan.Expr, shape types.Type) plan.Expr {
 	t := e.Type()
 	switch {
-	case t.Kind != shape.Kind || t.Equal(shape) || !holds(t, types.KindStruct):
+	case t.Kind != shape.Kind || t.Equal(shape) || !t.Contains(types.KindStruct):
 		return e
 	case t.Kind == types.KindArray:
 		element := plan.NewColumn(types.Field{Name: "element", Type: *t.Elem})

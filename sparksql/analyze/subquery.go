@@ -18,6 +18,7 @@ func (r *resolver) subquery(query syntax.Relation, s site) plan.Relation {
 
 func (r *resolver) scalarSubquery(node *syntax.Subquery, s site) typed {
 	query := r.subquery(node.Query, s)
+	checkScalarPlace(node, query, s)
 	if width := len(query.Output()); width != 1 {
 		failf(node, "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
 			"A scalar subquery must give one column, but this one gives %d.", width)

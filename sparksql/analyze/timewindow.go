@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -12,8 +13,6 @@ import (
 
 // maxOverlap is how many sliding windows one row may fall into.
 const maxOverlap = 100_000
-
-const microsPerDay = 24 * 60 * 60 * 1_000_000
 
 var wallEpoch = &plan.Literal{Value: value.Timestamp(0), T: types.TimestampNTZ}
 
@@ -129,7 +128,7 @@ func (r *resolver) duration(node syntax.Node, arg typed) int64 {
 			failf(node, "CANNOT_PARSE_INTERVAL", "%s is not a duration such as '10 minutes'.", syntax.QuoteString(v))
 		}
 		if interval.Months == 0 {
-			return int64(interval.Days)*microsPerDay + interval.Micros
+			return int64(interval.Days)*calendar.Day + interval.Micros
 		}
 	}
 	failf(node, "_LEGACY_ERROR_TEMP_3231", "The length of a time window must be in weeks or smaller units, and %q is not.", arg.text)

@@ -23,7 +23,7 @@ func (r *resolver) window(node *syntax.Call, s site) typed {
 	window := &plan.Window{Call: call}
 	var clauses, partitions, keys []string
 	for _, partition := range r.exprs(node.Over.PartitionBy, s) {
-		if t := partition.expr.Type(); holds(t, types.KindMap) || holds(t, types.KindVariant) {
+		if t := partition.expr.Type(); t.Contains(types.KindMap) || t.Contains(types.KindVariant) {
 			failf(node, "EXPRESSION_TYPE_IS_NOT_ORDERABLE", "A window cannot be partitioned by %q, which is %q.", partition.text, t.DDL())
 		}
 		window.PartitionBy, partitions = append(window.PartitionBy, partition.expr), append(partitions, partition.text)
@@ -43,6 +43,7 @@ func (r *resolver) window(node *syntax.Call, s site) typed {
 		failf(node, "_LEGACY_ERROR_TEMP_1037", "The window function %s needs an ORDER BY in its window.", node.Name.Quoted())
 	}
 	clauses = append(clauses, r.frame(node, window, s))
+	checkWholePartition(node, window)
 	return typed{expr: window, text: function.text + " OVER (" + strings.Join(clauses, " ") + ")"}
 }
 
@@ -71,4 +72,15 @@ func directionText(key *syntax.SortKey) string {
 		nulls = " NULLS FIRST"
 	}
 	return direction + nulls
+}
+
+// checkWholePartition refuses an order or a frame for the aggregates that sort their rows themselves.
+func checkWholePartition(node *syntax.Call, window *plan.Window) {
+	if window.Call.Name != "median" && window.Call.OrderBy == nil || window.Call.Name == "mode" {
+		return
+	}
+	frame := window.Frame
+	if window.OrderBy != nil || frame != nil && (frame.Start.Kind != plan.UnboundedPreceding || frame.End.Kind != plan.UnboundedFollowing) {
+		failf(node, "INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC", "The window of %s can have no ORDER BY and no frame.", node.Name.Quoted())
+	}
 }

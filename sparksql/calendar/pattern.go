@@ -1,8 +1,10 @@
 package calendar
 
 import (
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"tarn/sparksql/diag"
 )
@@ -163,4 +165,12 @@ func (p *Pattern) Strftime() (string, bool) {
 		format.WriteString(field + strings.ReplaceAll(t.literal, "%", "%%"))
 	}
 	return format.String(), format.Len() > 0
+}
+
+// CheckZone refuses to write the long name of a region's time zone, which the zone database does not hold.
+func (p *Pattern) CheckZone(zone *time.Location) error {
+	if _, fixed := FixedOffset(zone); !fixed && slices.Contains(p.tokens, token{letter: 'z', count: 4}) {
+		return diag.Unsupported(diag.Range{}, "`zzzz`, the long name of the time zone %s", zone).WithHint("Use `z` or `VV`.")
+	}
+	return nil
 }

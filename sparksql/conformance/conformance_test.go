@@ -137,7 +137,7 @@ func newSession(t *testing.T) *session {
 	}
 	for _, statement := range statements {
 		view := statement.(*syntax.CreateView)
-		if s.views[view.Name.Name[0]], err = (analyze.Analyzer{}).Query(t.Context(), view.Query); err != nil {
+		if s.views[view.Name.Name[0]], err = (analyze.Analyzer{Settings: plan.Settings{Zone: time.UTC}}).Query(t.Context(), view.Query); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -15,12 +15,7 @@ var orderSensitive = []string{"first", "first_value", "last", "last_value", "any
 
 func seesOrder(item plan.Assignment) bool {
 	call, ok := item.Expr.(*plan.Call)
-	return ok && slices.Contains(orderSensitive, call.Name) && !call.Distinct && call.OrderBy == nil && !plan.Contains(call, isSubquery)
-}
-
-func isSubquery(e plan.Expr) bool {
-	_, ok := e.(*plan.Subquery)
-	return ok
+	return ok && slices.Contains(orderSensitive, call.Name) && !call.Distinct && call.OrderBy == nil && !plan.HasSubquery(call)
 }
 
 // inOrder prints an aggregate over a sorted block. A sort below would not do, as DuckDB groups in parallel.

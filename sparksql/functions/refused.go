@@ -12,7 +12,6 @@ var refusals = []struct{ family, prefixes string }{
 	{"geospatial functions", "st_ h3_"},
 	{"functions that call into a JVM", "reflect try_reflect java_method"},
 	{"functions that call a model", "ai_ vector_search"},
-	{"functions of Avro and Protobuf", "from_avro to_avro schema_of_avro from_protobuf to_protobuf"},
 	{timeFamily, "current_time make_time to_time try_to_time time"},
 }
 

@@ -30,6 +30,7 @@ const (
 // Node is a JSON value.
 type Node struct {
 	Kind Kind
+	mark uint8
 	// Key is the value's name in the object that holds it.
 	Key string
 	// Text is a string's characters, or a number or boolean as it was written.
@@ -40,6 +41,8 @@ type Node struct {
 // Dialect says what is accepted beyond strict JSON.
 type Dialect struct {
 	SingleQuotes, BareNames, Comments, LeadingZeros, AnyEscape, ControlChars, NonNumbers bool
+	// marks is set for the text of a variant.
+	marks bool
 }
 
 // MaxDepth is how deep arrays and objects may nest. It is Spark's limit too.
@@ -104,13 +107,15 @@ func (p *parser) value(depth int) (Node, bool) {
 	switch {
 	case p.seesQuote():
 		text, ok := p.quoted()
-		return Node{Kind: String, Text: text}, ok
+		return Node{Kind: String, Text: text, mark: p.takeMark()}, ok
 	case p.accept('['):
 		return p.container(Array, ']', depth)
 	case p.accept('{'):
 		return p.container(Object, '}', depth)
 	default:
-		return p.scalar(p.word())
+		node, ok := p.scalar(p.word())
+		node.mark = p.takeMark()
+		return node, ok
 	}
 }
 

@@ -2,6 +2,7 @@ package jsondoc
 
 import (
 	"cmp"
+	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 // A variant is JSON text in the form that Spark writes it: keys sorted, and decimals without trailing zeros.
 // A number in that text is therefore a double if it has an exponent or ends in ".0", and otherwise exact.
+// A mark says where that is not so.
 
 // AsVariant puts parsed JSON in a variant's form. It fails if an object repeats a key.
 func (n Node) AsVariant() (Node, bool) {
@@ -48,7 +50,7 @@ func numberNode(key string, v value.Value, t types.Type) Node {
 		node.Kind, node.Text = Fraction, strings.TrimSuffix(strings.TrimRight(node.Text, "0"), ".")
 	}
 	node.Key = key
-	return node
+	return node.marked(t.Kind)
 }
 
 func (n Node) number(stored bool) (value.Value, types.Type) {
@@ -71,6 +73,9 @@ func DecimalType(d value.Decimal) types.Type {
 
 // Scalar returns the value and type of a variant that is neither an array nor an object.
 func (n Node) Scalar() (value.Value, types.Type) {
+	if n.mark > 0 {
+		return n.markedScalar()
+	}
 	switch n.Kind {
 	case Boolean:
 		return n.Text == "true", types.Boolean
@@ -94,7 +99,7 @@ func (n Node) Field(key string) (Node, bool) {
 
 // ReadVariant parses the text of a variant.
 func ReadVariant(text string) (Node, error) {
-	node, err := Parse(text, Dialect{NonNumbers: true})
+	node, err := Parse(text, Dialect{NonNumbers: true, marks: true})
 	if err != nil {
 		return node, diag.Errorf(diag.Range{}, "MALFORMED_VARIANT", "A stored variant is not JSON: %.100s", text)
 	}
@@ -105,7 +110,7 @@ func ReadVariant(text string) (Node, error) {
 func CastVariant(caster value.Caster, v value.Value, from, to types.Type) (value.Value, error) {
 	if from.Kind != types.KindVariant {
 		node, err := VariantOf(v, from, caster.Zone)
-		return node.JSON(), err
+		return node.Variant(), err
 	}
 	node, err := ReadVariant(v.(string))
 	if err != nil {
@@ -118,12 +123,12 @@ func CastVariant(caster value.Caster, v value.Value, from, to types.Type) (value
 func (n Node) Cast(caster value.Caster, to types.Type) (value.Value, error) {
 	switch {
 	case to.Kind == types.KindVariant:
-		return n.JSON(), nil
+		return n.Variant(), nil
 	case n.Kind == Null:
 		return nil, nil
-	case to.Kind == types.KindString && n.Kind == String:
+	case to.Kind == types.KindString && n.Kind == String && n.mark == 0:
 		return n.Text, nil
-	case to.Kind == types.KindString:
+	case to.Kind == types.KindString && n.Kind >= Array:
 		return n.JSON(), nil
 	case to.Kind == types.KindArray && n.Kind == Array, to.Kind == types.KindMap && n.Kind == Object:
 		return n.castItems(caster, to)
@@ -176,7 +181,7 @@ func (n Node) castFields(caster value.Caster, fields types.Schema) (value.Value,
 	return values, nil
 }
 
-// VariantOf makes a variant of a value that holds nothing binary. Dates and timestamps become strings.
+// VariantOf makes a variant of a value.
 func VariantOf(v value.Value, t types.Type, zone *time.Location) (Node, error) {
 	node := Node{Kind: Object}
 	add := func(key string, v value.Value, t types.Type) error {
@@ -197,7 +202,7 @@ func VariantOf(v value.Value, t types.Type, zone *time.Location) (Node, error) {
 		return Node{Kind: Boolean, Text: value.Format(v, t, zone)}, nil
 	case t.Kind == types.KindTimestamp:
 		offset := time.UnixMicro(int64(v.(value.Timestamp))).In(zone).Format("-07:00")
-		return Node{Kind: String, Text: value.Format(v, t, zone) + offset}, nil
+		return Node{Kind: String, Text: value.Format(v, t, zone) + offset}.marked(t.Kind), nil
 	case t.Kind == types.KindArray:
 		node.Kind = Array
 		for _, element := range v.([]value.Value) {
@@ -212,9 +217,9 @@ func VariantOf(v value.Value, t types.Type, zone *time.Location) (Node, error) {
 			err = cmp.Or(err, add(entry.Key.(string), entry.Value, *t.Elem))
 		}
 	case t.Kind == types.KindBinary:
-		return node, diag.Unsupported(diag.Range{}, "binary values in a variant; encode them with `base64`")
+		return Node{Kind: String, Text: base64.StdEncoding.EncodeToString(v.([]byte))}.marked(t.Kind), nil
 	default:
-		return Node{Kind: String, Text: value.Format(v, t, zone)}, nil
+		return Node{Kind: String, Text: value.Format(v, t, zone)}.marked(t.Kind), nil
 	}
 	sortKeys(node.Items)
 	return node, err

@@ -57,26 +57,42 @@ func (n Node) Plain() string {
 }
 
 // JSON writes the value with no spaces.
-func (n Node) JSON() string { return string(n.appendTo(nil, false, "")) }
+func (n Node) JSON() string { return string(n.appendTo(nil, compact, "")) }
 
 // Pretty writes the value with a line for each field.
-func (n Node) Pretty() string { return string(n.appendTo(nil, true, "\n")) }
+func (n Node) Pretty() string { return string(n.appendTo(nil, pretty, "\n")) }
 
-func (n Node) appendTo(out []byte, pretty bool, newline string) []byte {
+type layout uint8
+
+const (
+	compact layout = iota
+	pretty
+	withMarks
+)
+
+func (n Node) appendTo(out []byte, how layout, newline string) []byte {
 	switch n.Kind {
 	case Null:
 		return append(out, "null"...)
-	case String:
-		return appendQuoted(out, n.Text)
 	case Array, Object:
+		return n.appendItems(out, how, newline)
+	case String:
+		out = appendQuoted(out, n.Text)
 	default:
-		return append(out, n.Text...)
+		out = append(out, n.Text...)
 	}
+	if how == withMarks {
+		out = append(out, strings.Repeat("\t", int(n.mark))...)
+	}
+	return out
+}
+
+func (n Node) appendItems(out []byte, how layout, newline string) []byte {
 	brackets, colon, before, after := "[]", ":", "", ""
 	if n.Kind == Object {
 		brackets = "{}"
 	}
-	if pretty {
+	if how == pretty {
 		colon, before, after = " : ", " ", " "
 		if n.Kind == Object && len(n.Items) > 0 {
 			before, after = newline+"  ", newline
@@ -92,7 +108,7 @@ func (n Node) appendTo(out []byte, pretty bool, newline string) []byte {
 		if n.Kind == Object {
 			out = append(appendQuoted(out, item.Key), colon...)
 		}
-		out = item.appendTo(out, pretty, newline)
+		out = item.appendTo(out, how, newline)
 	}
 	return append(append(out, after...), brackets[1])
 }

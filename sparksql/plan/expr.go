@@ -7,6 +7,7 @@ package plan
 
 import (
 	"sync/atomic"
+	"time"
 
 	"tarn/sparksql/diag"
 	"tarn/sparksql/types"
@@ -114,6 +115,8 @@ type Cast struct {
 	Mode CastMode
 	// Implicit casts were added by coercion.
 	Implicit bool
+	// Zone is the time zone in which the cast was written, as a view keeps it. Nil means the query's.
+	Zone *time.Location
 }
 
 // Field reads a struct's field by position.

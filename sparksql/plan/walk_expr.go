@@ -45,7 +45,9 @@ func withChildren(e Expr, children []Expr) Expr {
 	case *Call:
 		return e.withChildren(children)
 	case *Cast:
-		return &Cast{Arg: children[0], T: e.T, Mode: e.Mode, Implicit: e.Implicit}
+		cast := *e
+		cast.Arg = children[0]
+		return &cast
 	case *Field:
 		return &Field{Arg: children[0], Index: e.Index}
 	case *Lambda:

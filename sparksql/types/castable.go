@@ -89,3 +89,11 @@ func partwise(from, to Type, allowed func(from, to Type) bool) bool {
 	}
 	return (from.Key == nil || allowed(*from.Key, *to.Key)) && (from.Elem == nil || allowed(*from.Elem, *to.Elem))
 }
+
+// SameShape is Equal, but for the names of fields.
+func (t Type) SameShape(other Type) bool {
+	if !t.IsNested() {
+		return t.Equal(other)
+	}
+	return partwise(t, other, Type.SameShape)
+}

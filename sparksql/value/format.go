@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -27,6 +28,10 @@ func Format(v Value, t types.Type, zone *time.Location) string {
 	case Decimal:
 		return v.String()
 	case string:
+		if t.Kind == types.KindVariant {
+			// Tabs are the marks of types that JSON lacks; see jsondoc.
+			return strings.ReplaceAll(v, "\t", "")
+		}
 		return v
 	case []byte:
 		return string([]rune(string(v)))
@@ -84,6 +89,9 @@ func FormatFloat(f float64, bits int) string {
 	case size == 0 || size >= 1e-3 && size < 1e7:
 		return withPoint(strconv.FormatFloat(f, 'f', -1, bits))
 	}
+	if math.Abs(f) < math.MaxInt64 && f == math.Trunc(f) {
+		return formatWhole(f, bits)
+	}
 	digits, exponent, _ := strings.Cut(strconv.FormatFloat(f, 'e', -1, bits), "e")
 	if !strings.Contains(digits, ".") {
 		// Java always has two digits, and picks the nearest two: the least double is 4.9E-324.
@@ -91,6 +99,25 @@ func FormatFloat(f float64, bits int) string {
 	}
 	power, _ := strconv.Atoi(exponent)
 	return digits + "E" + strconv.Itoa(power)
+}
+
+// formatWhole writes a large whole number as Java 17 does. That rounds away only the digits that lie below half of
+// the gap to the next number, so it may keep one more than the shortest text has.
+func formatWhole(f float64, bits int) string {
+	significant := 53
+	if bits == 32 {
+		significant = 24
+	}
+	unit := int64(1)
+	for halfGap := math.Ldexp(1, math.Ilogb(f)-significant-1); halfGap >= 10; halfGap /= 10 {
+		unit *= 10
+	}
+	digits := strconv.FormatInt((int64(math.Abs(f))+unit/2)/unit*unit, 10)
+	text := digits[:1] + "." + cmp.Or(strings.TrimRight(digits[1:], "0"), "0") + "E" + strconv.Itoa(len(digits)-1)
+	if f < 0 {
+		return "-" + text
+	}
+	return text
 }
 
 func withPoint(digits string) string {

@@ -26,7 +26,7 @@ var percentiles = []fn.Entry{
 	}, Label: func(c *fn.Call, args []string) string {
 		return fn.Apply(c.Name, args[0]) + withinGroup(args[1], c.OrderBy[0].Descending)
 	}},
-	{Name: "percentile_approx approx_percentile", Returns: "$1", Resolve: resolveApproximate, SQL: "@quantile_disc($1, $2)",
+	{Name: "percentile_approx approx_percentile", Returns: "$1", Resolve: resolveApproximate, Print: printApproximatePercentile,
 		Takes: "expr numeric|date|timestamp|timestamp_ntz|yearmonth|daytime, " + fractions + ", accuracy const integral = 10000"},
 	{Name: "mode", Takes: "expr any?, deterministic const boolean?", Ordered: true, Resolve: resolveMode, Print: printMode, Label: labelMode},
 }

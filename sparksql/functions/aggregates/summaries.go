@@ -2,11 +2,9 @@ package aggregates
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"tarn/sparksql/functions/fn"
-	"tarn/sparksql/functions/hashes"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -26,46 +24,6 @@ var summaries = []fn.Entry{
 	bitmap("bitmap_construct_agg", "position bigint", 0, setBit),
 	bitmap("bitmap_or_agg", "bitmap binary", 0, combineBits(func(a, b byte) byte { return a | b })),
 	bitmap("bitmap_and_agg", "bitmap binary", 0xff, combineBits(func(a, b byte) byte { return a & b })),
-}
-
-// resolveRegisters finds how many bits of a hash pick a register of Spark's HyperLogLog.
-func resolveRegisters(c *fn.Call) error {
-	deviation := 0.05
-	if v, _ := c.Constant(1); v != nil {
-		deviation = v.(float64)
-	}
-	bits := math.Ceil(2 * math.Log2(1.106/deviation))
-	if !(bits >= 4 && bits <= 32) {
-		return c.Mismatch("VALUE_OUT_OF_RANGE", "relativeSD must be above 0 and at most 0.39")
-	}
-	c.State = int(bits)
-	return nil
-}
-
-// mostHashed bounds the values of a group that Go sees.
-const mostHashed = 1 << 16
-
-// printApproximateCount gives Spark's own estimate while that is a count of empty registers. Past that Spark
-// corrects by measured tables, and the exact count stands in.
-func printApproximateCount(p *fn.Printing) string {
-	limit := min(2<<p.State.(int), mostHashed)
-	values := p.Expand(fmt.Sprintf("@min(DISTINCT $1, %d)", limit))
-	estimate := p.Helper("registers", countByRegisters, []types.Type{types.Array(p.Arg(0))}, types.Long, values)
-	count := p.Expand("@count(DISTINCT $1)")
-	return fmt.Sprintf("CASE WHEN %s BETWEEN 1 AND %d THEN %s ELSE %[1]s END", count, limit, estimate)
-}
-
-func countByRegisters(c *fn.Call, args []value.Value) (value.Value, error) {
-	bits, values := c.State.(int), args[0].([]value.Value)
-	used := map[uint64]bool{}
-	for _, v := range values {
-		used[uint64(hashes.XXHash64(v, c.Arg(0)))>>(64-bits)] = true
-	}
-	registers := float64(int64(1) << bits)
-	if len(used) == 1<<bits {
-		return int64(len(values)), nil
-	}
-	return int64(math.Round(registers * math.Log(registers/(registers-float64(len(used)))))), nil
 }
 
 type bin struct{ centre, height float64 }

@@ -15,9 +15,9 @@ func Bind(settings plan.Settings, e plan.Expr, to types.Type, try bool) (plan.Ex
 	from := e.Type()
 	switch {
 	case try && types.CanCast(false, from, to):
-		return &plan.Cast{Arg: e, T: to, Mode: plan.CastTry}, nil
+		return &plan.Cast{Arg: e, T: to, Mode: plan.CastTry, Zone: settings.Zone}, nil
 	case !try && types.CanCast(settings.Legacy, from, to):
-		return &plan.Cast{Arg: e, T: to, Mode: fn.Mode(settings)}, nil
+		return &plan.Cast{Arg: e, T: to, Mode: fn.Mode(settings), Zone: settings.Zone}, nil
 	}
 	subclass, advice := "CAST_WITHOUT_SUGGESTION", ""
 	switch {
@@ -36,7 +36,9 @@ func Print(out *fn.Output, cast *plan.Cast) string {
 	if v, ok, _ := fn.Fold(out.Settings, cast); ok {
 		return fn.Constant(v, cast.T)
 	}
-	return SQL(out, out.Expr(cast.Arg), cast.Arg.Type(), cast.T, cast.Mode)
+	operand := out.Expr(cast.Arg)
+	defer out.InZone(cast.Zone)()
+	return SQL(out, operand, cast.Arg.Type(), cast.T, cast.Mode)
 }
 
 // Entries lists the functions that are named after a type and cast to it.

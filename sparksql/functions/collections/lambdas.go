@@ -119,24 +119,8 @@ func printQuantifier(decisive string) func(*fn.Printing) string {
 	}
 }
 
-// sameShape is Equal, but for the names of fields.
-func sameShape(a, b types.Type) bool {
-	switch {
-	case a.Kind != b.Kind || len(a.Fields) != len(b.Fields):
-		return false
-	case !a.IsNested():
-		return a.Equal(b)
-	}
-	for i := range a.Fields {
-		if !sameShape(a.Fields[i].Type, b.Fields[i].Type) {
-			return false
-		}
-	}
-	return (a.Elem == nil || sameShape(*a.Elem, *b.Elem)) && (a.Key == nil || sameShape(*a.Key, *b.Key))
-}
-
 func resolveAggregate(c *fn.Call) error {
-	if !sameShape(c.Arg(1), c.Arg(2)) {
+	if !c.Arg(1).SameShape(c.Arg(2)) {
 		return c.WrongType(2, "a lambda that gives "+c.Arg(1).Quoted()+", the type of the start")
 	}
 	c.CastArg(2, c.Arg(1))

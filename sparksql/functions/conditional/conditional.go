@@ -1,5 +1,5 @@
 // Package conditional holds CASE and the functions that choose one of their arguments.
-// None has Go: folding evaluates every argument, and an argument that is not chosen must not fail.
+// Their Go serves only to fold constants: it is given every argument, and one that is not chosen must not fail a row.
 package conditional
 
 import (
@@ -16,13 +16,16 @@ import (
 // Entries lists the family.
 func Entries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "when", Internal: true, Takes: "condition any, result any, more any...", Exact: true, Resolve: resolveCase,
+		{Name: "when", Internal: true, Takes: "condition any, result any, more any...", Nulls: fn.Handles, Exact: true, Resolve: resolveCase, Go: choose,
 			Label: func(_ *fn.Call, args []string) string { return fn.Case(args) },
 			Print: func(p *fn.Printing) string { return fn.Case(p.All()) }},
-		{Name: "if iff", Takes: "condition any, then any, otherwise any", Exact: true, Resolve: resolveCase, SQL: "CASE WHEN $1 THEN $2 ELSE $3 END",
+		{Name: "if iff", Takes: "condition any, then any, otherwise any", Nulls: fn.Handles, Exact: true, Resolve: resolveCase,
+			SQL: "CASE WHEN $1 THEN $2 ELSE $3 END", Go: choose,
 			Label: func(_ *fn.Call, args []string) string { return "(" + fn.Apply("IF", args...) + ")" }},
-		{Name: "coalesce", Takes: "expr T, more T...", Returns: "T", Exact: true, Resolve: notNullIfAny, SQL: "coalesce($*)"},
-		{Name: "nvl ifnull", Takes: "expr T, otherwise T", Returns: "T", Exact: true, Resolve: notNullIfAny, SQL: "coalesce($*)"},
+		{Name: "coalesce", Takes: "expr T, more T...", Returns: "T", Nulls: fn.Handles, Exact: true, Resolve: notNullIfAny,
+			SQL: "coalesce($*)", Go: firstPresent},
+		{Name: "nvl ifnull", Takes: "expr T, otherwise T", Returns: "T", Nulls: fn.Handles, Exact: true, Resolve: notNullIfAny,
+			SQL: "coalesce($*)", Go: firstPresent},
 		{Name: "nvl2", Takes: "expr any, then T, otherwise T", Returns: "T", SQL: "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
 		{Name: "nullif", Takes: "expr any, other any", Returns: "$1", Resolve: resolveNullIf, Print: printNullIf},
 		{Name: "nullifzero", Takes: "expr numeric", Returns: "$1", SQL: "CASE WHEN $1 <> 0 THEN $1 END"},
@@ -125,4 +128,22 @@ func resolveExtreme(c *fn.Call) error {
 		c.CastArg(i, c.T)
 	}
 	return notNullIfAny(c)
+}
+
+func choose(_ *fn.Call, args []value.Value) (value.Value, error) {
+	for branch := range slices.Chunk(args, 2) {
+		if len(branch) == 1 || branch[0] == true {
+			return branch[len(branch)-1], nil
+		}
+	}
+	return nil, nil
+}
+
+func firstPresent(_ *fn.Call, args []value.Value) (value.Value, error) {
+	for _, arg := range args {
+		if arg != nil {
+			return arg, nil
+		}
+	}
+	return nil, nil
 }

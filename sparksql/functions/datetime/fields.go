@@ -3,9 +3,12 @@ package datetime
 import (
 	"slices"
 	"strings"
+	"time"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/types"
+	"tarn/sparksql/value"
 )
 
 // field is something that extract reads. Its texts are templates; an empty one means that the source lacks it.
@@ -37,6 +40,14 @@ var fields = []field{
 	{spellings: "SECOND S SEC SECONDS SECS", ofWall: seconds("microsecond($1)"), ofMicros: seconds("$1"), ofMixed: seconds("microsecond($1)")},
 }
 
+// foldedFields are the fields that can be read from a constant date where a query needs a constant.
+var foldedFields = map[string]func(time.Time) int{
+	"year": time.Time.Year, "day dayofmonth": time.Time.Day, "dayofyear": time.Time.YearDay,
+	"month":     func(at time.Time) int { return int(at.Month()) },
+	"quarter":   func(at time.Time) int { return (int(at.Month()) + 2) / 3 },
+	"dayofweek": func(at time.Time) int { return int(at.Weekday()) + 1 },
+}
+
 func fieldFunctions() []fn.Entry {
 	const takes = "field const string, source any"
 	from := func(c *fn.Call, args []string) string { return c.Name + "(" + args[0] + " FROM " + args[1] + ")" }
@@ -51,6 +62,11 @@ func fieldFunctions() []fn.Entry {
 		if f.ofWall != "" {
 			entry.Takes = "timestamp " + anyTimestamp
 			entry.Print = func(p *fn.Printing) string { return p.Out.Template(f.ofWall, wall(p, p.SQL(0), 0)) }
+		}
+		if read := foldedFields[f.function]; read != nil {
+			entry.Go = func(_ *fn.Call, args []value.Value) (value.Value, error) {
+				return int64(read(calendar.Civil(days(args[0])))), nil
+			}
 		}
 		if f.function != "" {
 			entries = append(entries, entry)

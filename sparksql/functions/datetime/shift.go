@@ -15,12 +15,15 @@ import (
 var shifts = []fn.Entry{
 	addDays("date_add dateadd", 1),
 	addDays("date_sub", -1),
-	{Name: "datediff date_diff", Takes: "end date, start date", Returns: "int", Nulls: fn.Total, SQL: "$1 - $2"},
+	{Name: "datediff date_diff", Takes: "end date, start date", Returns: "int", Nulls: fn.Total, SQL: "$1 - $2",
+		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) {
+			return int64(days(args[0]) - days(args[1])), nil
+		}},
 	{Name: "add_months", Takes: "start date, months int", Returns: "date", Nulls: fn.Total, SQL: "$1 + to_months($2)",
 		Go: func(c *fn.Call, args []value.Value) (value.Value, error) {
 			return shift(c, args[0], value.Interval{Months: int32(args[1].(int64))})
 		}},
-	{Name: "last_day", Takes: "date date", Returns: "date", Nulls: fn.Total, SQL: "last_day($1)"},
+	{Name: "last_day", Takes: "date date", Returns: "date", Nulls: fn.Total, SQL: "last_day($1)", Go: lastDay},
 	{Name: "next_day", Takes: "start date, weekday string", Returns: "date", Go: nextDay},
 	{Name: "months_between", Takes: "end timestamp, start timestamp, roundOff boolean = true", Returns: "double", Nulls: fn.Total, Go: monthsBetween},
 	{Name: "timestampadd", Takes: "unit const string, quantity bigint, timestamp " + anyTimestamp, Returns: "$3", Nulls: fn.Total,
@@ -77,6 +80,11 @@ func shift(c *fn.Call, start value.Value, by value.Interval) (value.Value, error
 // ofMicros splits a day-time interval as Spark adds it: whole days go by the calendar.
 func ofMicros(n int64) value.Interval {
 	return value.Interval{Days: int32(n / calendar.Day), Micros: n % calendar.Day}
+}
+
+func lastDay(_ *fn.Call, args []value.Value) (value.Value, error) {
+	year, month, day := calendar.Civil(days(args[0])).Date()
+	return args[0].(value.Date) + value.Date(calendar.DaysIn(year, month)-day), nil
 }
 
 func nextDay(c *fn.Call, args []value.Value) (value.Value, error) {

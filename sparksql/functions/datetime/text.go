@@ -54,10 +54,14 @@ func parsesLoosely(c *fn.Call) bool {
 }
 
 func compile(c *fn.Call, text string) (*calendar.Pattern, error) {
-	if c.T.Kind == types.KindString || parsesLoosely(c) {
-		return calendar.Compile(text)
+	if c.T.Kind != types.KindString && !parsesLoosely(c) {
+		return calendar.CompileForParsing(text)
 	}
-	return calendar.CompileForParsing(text)
+	pattern, err := calendar.Compile(text)
+	if err == nil && c.T.Kind == types.KindString {
+		err = pattern.CheckZone(c.Zone())
+	}
+	return pattern, err
 }
 
 func checkPattern(c *fn.Call) (err error) {
@@ -91,7 +95,7 @@ func printFormat(p *fn.Printing) string {
 }
 
 func formatTimestamp(c *fn.Call, args []value.Value) (value.Value, error) {
-	pattern, err := calendar.Compile(args[1].(string))
+	pattern, err := compile(c, args[1].(string))
 	if err != nil {
 		return nil, err
 	}

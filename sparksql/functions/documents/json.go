@@ -91,7 +91,7 @@ func (r *jsonReader) read(node jsondoc.Node, t types.Type) (v value.Value, fits 
 		if !ok {
 			return nil, false
 		}
-		return variant.JSON(), true
+		return variant.Variant(), true
 	case node.Kind == jsondoc.Null:
 		return nil, true
 	case t.Kind == types.KindString:

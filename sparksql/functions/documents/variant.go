@@ -18,13 +18,13 @@ func variantEntries() []fn.Entry {
 		{Name: "to_variant_object", Takes: "expr any", Returns: "variant", Nulls: fn.Total, Resolve: resolveVariantObject,
 			Go: func(c *fn.Call, args []value.Value) (value.Value, error) {
 				node, err := jsondoc.VariantOf(args[0], c.Arg(0), c.Zone())
-				return node.JSON(), err
+				return node.Variant(), err
 			}},
 		{Name: "schema_of_variant", Takes: "v variant", Returns: "string", Nulls: fn.Total,
 			Go: variantShape(func(t types.Type) string { return describe(t, "OBJECT") })},
 		{Name: "schema_of_variant_agg", Kind: plan.AggregateCall, Takes: "v variant", Returns: "string", Nulls: fn.Never, Print: printSchemaAggregate},
 		{Name: "variant_explode variant_explode_outer", Kind: plan.GeneratorCall, Takes: "input variant", Returns: "array<struct<pos:int,key:string,value:variant>>",
-			Go: explodeVariant},
+			ByName: true, Go: explodeVariant},
 	}
 }
 
@@ -33,7 +33,7 @@ func parseJSON(c *fn.Call, args []value.Value) (value.Value, error) {
 	variant, distinctKeys := node.AsVariant()
 	switch {
 	case err == nil && distinctKeys:
-		return variant.JSON(), nil
+		return variant.Variant(), nil
 	case c.Name == "try_parse_json":
 		return nil, nil
 	default:
@@ -109,7 +109,7 @@ func explodeVariant(_ *fn.Call, args []value.Value) (value.Value, error) {
 		if node.Kind == jsondoc.Object {
 			key = item.Key
 		}
-		rows[i] = []value.Value{int64(i), key, item.JSON()}
+		rows[i] = []value.Value{int64(i), key, item.Variant()}
 	}
 	return rows, err
 }

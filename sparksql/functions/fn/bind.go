@@ -47,6 +47,9 @@ func Bind(settings plan.Settings, forms []*Entry, draft plan.Call, names ...stri
 
 // arrange puts named arguments in their places, adds defaults and checks the count.
 func (c *Call) arrange(params []param, names []string) error {
+	if len(names) > 0 && !c.Entry.ByName {
+		return diag.Errorf(c.At, "NAMED_PARAMETERS_NOT_SUPPORTED", "`%s` takes its arguments by position, not by name.", c.Name)
+	}
 	positional := len(c.Args) - len(names)
 	named := c.Args[positional:]
 	required, repeats := 0, len(params) > 0 && params[len(params)-1].repeated

@@ -134,7 +134,7 @@ func Coerce(settings plan.Settings, e plan.Expr, to types.Type) plan.Expr {
 	if e.Type().Equal(to) {
 		return e
 	}
-	return &plan.Cast{Arg: e, T: to, Mode: Mode(settings), Implicit: true}
+	return &plan.Cast{Arg: e, T: to, Mode: Mode(settings), Implicit: true, Zone: settings.Zone}
 }
 
 // Mode returns what a plain CAST means under the settings.

@@ -44,8 +44,8 @@ type Entry struct {
 
 	Nulls    Nulls
 	Volatile bool
-	// Ordered accepts WITHIN GROUP. SkipsNulls accepts IGNORE NULLS.
-	Ordered, SkipsNulls bool
+	// Ordered accepts WITHIN GROUP, SkipsNulls accepts IGNORE NULLS, and ByName accepts `name => value`.
+	Ordered, SkipsNulls, ByName bool
 
 	// Label gives the default column name from the arguments' names. Without it that is name(a, b).
 	// The names of any WITHIN GROUP keys follow those of the arguments.

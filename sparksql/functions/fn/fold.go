@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -53,6 +54,7 @@ func evaluate(settings plan.Settings, e plan.Expr) (value.Value, error) {
 	}
 	switch e := e.(type) {
 	case *plan.Cast:
+		settings.Zone = cmp.Or(e.Zone, settings.Zone)
 		if text, ok := args[0].(string); ok && e.T.IsDatetime() {
 			if at, special := specialTime(settings, text, e.T); special {
 				return Caster(settings, e.Mode).Cast(at, types.Timestamp, e.T)

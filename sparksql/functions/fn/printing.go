@@ -23,6 +23,7 @@ type Printing struct {
 // Print prints a bound call so that it can stand as an operand.
 func (o *Output) Print(call *plan.Call, over string) string {
 	p := &Printing{Call: Of(call), Out: o, Over: over, printed: make([]string, len(call.Args))}
+	defer o.InZone(p.Settings.Zone)()
 	var sql string
 	switch entry := p.Entry; {
 	case entry.Print != nil:

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -39,4 +40,11 @@ func (o *Output) shift(name, sql string, zone *time.Location, shift func(int64, 
 func Wrapped(wide string, t types.Type) string {
 	half := uint64(1) << (value.Bits(t) - 1)
 	return As(fmt.Sprintf("((%s + %d) & %d) - %d", wide, half, 2*half-1, half), t)
+}
+
+// InZone prints in another time zone, unless that is nil, until the function that it returns is called.
+func (o *Output) InZone(zone *time.Location) (restore func()) {
+	before := o.Settings.Zone
+	o.Settings.Zone = cmp.Or(zone, before)
+	return func() { o.Settings.Zone = before }
 }

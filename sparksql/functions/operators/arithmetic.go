@@ -8,6 +8,7 @@ import (
 
 	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/functions/fn"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
@@ -43,6 +44,9 @@ func (op arithmetic) resolve(c *fn.Call) error {
 	}
 	if err := op.coerce(c); err != nil {
 		return err
+	}
+	if op.try {
+		tolerateBadText(c)
 	}
 	c.T = c.Arg(0)
 	switch {
@@ -211,4 +215,15 @@ func (op arithmetic) evalFloat(a, b float64) float64 {
 		return math.Mod(remainder+b, b)
 	}
 	return remainder
+}
+
+// tolerateBadText makes NULL of an operand that is text and no number.
+func tolerateBadText(c *fn.Call) {
+	for i, arg := range c.Args {
+		if cast, ok := arg.(*plan.Cast); ok && cast.Mode == plan.CastANSI && cast.Arg.Type().Kind == types.KindString {
+			tolerant := *cast
+			tolerant.Mode = plan.CastTry
+			c.Args[i] = &tolerant
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package operators
 
 import (
-	"slices"
 	"strings"
 
 	"tarn/sparksql/functions/casts"
@@ -64,7 +63,7 @@ func Compared(c *fn.Call, left, right plan.Expr) (types.Type, error) {
 			common, ok = legacy, true
 		}
 	}
-	if !ok && a.IsNested() && unnamed(a).Equal(unnamed(b)) {
+	if !ok && a.IsNested() && a.SameShape(b) {
 		common, ok = a, true
 	}
 	switch {
@@ -86,18 +85,6 @@ func comparedWithoutANSI(operator string, a, b types.Type) (types.Type, bool) {
 	default:
 		return b, a.Kind == types.KindBoolean && b.IsNumeric() && (operator == "=" || operator == "<=>")
 	}
-}
-
-// unnamed drops the names of fields, which a comparison of structs ignores.
-func unnamed(t types.Type) types.Type {
-	if t.Kind == types.KindArray {
-		return types.Array(unnamed(*t.Elem))
-	}
-	t.Fields = slices.Clone(t.Fields)
-	for i, field := range t.Fields {
-		t.Fields[i] = types.Field{Type: unnamed(field.Type)}
-	}
-	return t
 }
 
 func resolveComparison(c *fn.Call) error {
@@ -125,6 +112,11 @@ func resolveBetween(c *fn.Call) error {
 }
 
 func printBetween(p *fn.Printing) string {
+	if t := p.Arg(0); t.IsNested() && p.Arg(1).Equal(t) && p.Arg(2).Equal(t) {
+		// Within an array or a struct DuckDB puts NULL last.
+		atMost := func(a, b string) string { return p.Helper("at_most", compareBy("<="), []types.Type{t, t}, p.T, a, b) }
+		return p.Expand(atMost("$2", "$1") + " AND " + atMost("$1", "$3"))
+	}
 	if p.Arg(1).Equal(p.Arg(2)) && !plan.IsVolatile(p.Args[0]) {
 		return p.Expand("$1 BETWEEN $2 AND $3")
 	}
@@ -136,7 +128,7 @@ func resolveIn(c *fn.Call) error {
 	positions := make([]int, len(c.Args))
 	for i := range positions {
 		positions[i] = i
-		if first := c.Arg(0); first.IsNested() && unnamed(first).Equal(unnamed(c.Arg(i))) {
+		if first := c.Arg(0); first.IsNested() && first.SameShape(c.Arg(i)) {
 			c.CastArg(i, first)
 		}
 	}

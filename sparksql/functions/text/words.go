@@ -15,7 +15,7 @@ func wordEntries() []fn.Entry {
 		{Name: "levenshtein", Takes: "str1 string, str2 string, threshold int?", Returns: "int", Nulls: fn.Total, Go: levenshtein},
 		{Name: "soundex", Takes: "str exact string", Returns: "string", Nulls: fn.Total, Go: unary(soundex)},
 		{Name: "luhn_check", Takes: "str string", Returns: "boolean", Nulls: fn.Total, Go: unary(luhn)},
-		{Name: "mask", Returns: "string", Nulls: fn.Handles, Resolve: checkMask, Go: mask,
+		{Name: "mask", Returns: "string", Nulls: fn.Handles, ByName: true, Resolve: checkMask, Go: mask,
 			Takes: "str exact string, upperChar const string = 'X', lowerChar const string = 'x', digitChar const string = 'n', otherChar const string = NULL"},
 		{Name: "randstr", Takes: "length const int, seed any?", Returns: "string", Volatile: true, Resolve: fn.RefuseSeed, Go: randomText},
 	}
