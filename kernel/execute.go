@@ -73,7 +73,7 @@ func (s *Session) step(ctx context.Context, text diag.Range, out Output) (err er
 		}
 	}()
 	defer s.stoppingFunctions(ctx)()
-	statement, err := syntax.ParseStatement(text, s.Context().ParseOptions())
+	statement, err := syntax.ParseStatement(text, statements.ParseOptions(s.Context().ParseOptions(), &s.temporary))
 	if err != nil {
 		return err
 	}
@@ -125,6 +125,12 @@ func (s *Session) Run(ctx context.Context, statement syntax.Statement, warn func
 	switch statement := statement.(type) {
 	case *syntax.Set:
 		return s.set(statement)
+	case *syntax.ExecuteImmediate:
+		inner, err := runner.Immediate(ctx, statement)
+		if err != nil {
+			return nil, err
+		}
+		return s.Run(ctx, inner, warn)
 	case *syntax.Reset:
 		return exec.Static(nil), s.reset(statement)
 	case *syntax.Use:

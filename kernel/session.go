@@ -21,8 +21,10 @@ import (
 	"tarn/engine/places"
 	"tarn/engine/scope"
 	"tarn/kernel/python"
+	"tarn/kernel/statements"
 	"tarn/lakehouse"
 	"tarn/lakehouse/objstore"
+	"tarn/sparksql/syntax"
 )
 
 // Config says what a session works on, and for whom. Only Home is needed.
@@ -136,6 +138,7 @@ func (s *Session) open(ctx context.Context) error {
 		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,
 	})
 	if err == nil {
+		s.engine.TableFunctions[syntax.HistoryFunction] = statements.History
 		s.engine.Secret, s.engine.Log.Mask = pythonHost{session: s}.Secret, config.Mask
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -69,11 +70,20 @@ func (s *Session) Zone() *time.Location {
 
 var builtInSettings = map[string]string{scope.ANSIKey: "true", scope.ZoneKey: "UTC"}
 
+// warehouseSettings gives Spark's keys for the names that Databricks SQL has for them.
+var warehouseSettings = map[string]string{
+	"ANSI_MODE": scope.ANSIKey, "TIMEZONE": scope.ZoneKey, "LEGACY_TIME_PARSER_POLICY": "spark.sql.legacy.timeParserPolicy",
+}
+
 // set changes or shows settings. Only showing has a result, so that a script's output is its queries'.
 func (s *Session) set(statement *syntax.Set) (exec.Rows, error) {
 	at := s.Context()
 	if statement.HasValue {
-		return exec.Static(nil), s.SetContext(at.With(map[string]string{statement.Key: statement.Value}))
+		changed := map[string]string{statement.Key: statement.Value}
+		if key, ok := warehouseSettings[strings.ToUpper(statement.Key)]; ok {
+			changed[key] = statement.Value
+		}
+		return exec.Static(nil), s.SetContext(at.With(changed))
 	}
 	keys := []string{statement.Key}
 	if statement.Key == "" {

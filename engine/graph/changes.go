@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -217,7 +218,7 @@ func (r *resolver) defineTarget(ctx context.Context, d *Dataset) error {
 	if err := d.define(d.CDC.Schema()); err != nil {
 		return err
 	}
-	if len(d.Fills) > 0 {
+	if slices.ContainsFunc(slices.Collect(maps.Values(d.Fills)), tables.Fill.GivesValue) {
 		return diag.Unsupported(d.Declared.At, "generated, identity and default columns in a CDC target")
 	}
 	if start := d.Columns.Index(cdc.StartAt); d.CDC.Type == 2 && start >= 0 {

@@ -87,7 +87,7 @@ func (f *Flow) source(ctx context.Context, rows plan.Relation) (plan.Relation, e
 		}
 		items = append(items, plan.Assign(added[i].Name, item.Expr))
 	}
-	form := tables.Definition{Columns: slices.Concat(target.Columns, added)}
+	form := tables.Definition{Columns: slices.Concat(target.Columns, added), Fills: f.Dataset.Fills}
 	return form.Conform(ctx, f.Dataset.Name, f.Scope.Settings, &plan.Project{Input: rows, Items: items})
 }
 

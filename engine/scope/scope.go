@@ -102,7 +102,7 @@ func Settings(at define.Context) (plan.Settings, error) {
 		}
 		settings.Zone = zone
 	}
-	return settings, nil
+	return settings, settings.Check()
 }
 
 // Analyzer resolves queries in this scope.

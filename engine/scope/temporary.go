@@ -9,13 +9,31 @@ import (
 	"sync"
 
 	"tarn/sparksql/analyze"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 )
 
-// Temporary holds a session's temporary views and functions. It is a Local, and safe for several goroutines.
+// Temporary holds a session's temporary views, functions and variables. It is a Local, and safe for several goroutines.
 type Temporary struct {
 	Views     Registry[View]
 	Functions Registry[*analyze.Function]
+	Variables Registry[Variable]
+}
+
+// Variable is a session variable. Default is what SET VAR x = DEFAULT evaluates.
+type Variable struct {
+	Value   *plan.Literal
+	Default syntax.Expr
+}
+
+// Variable implements analyze.Variables.
+func (s *Scope) Variable(name string) *plan.Literal {
+	session, ok := s.Local.(*Temporary)
+	if !ok {
+		return nil
+	}
+	variable, _ := session.Variables.Get(name)
+	return variable.Value
 }
 
 // Table implements Local.

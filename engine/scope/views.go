@@ -27,6 +27,7 @@ const (
 	catalogProperty = "tarn.catalog"
 	schemaProperty  = "tarn.schema"
 	columnsProperty = "tarn.columns"
+	starredProperty = "tarn.starred"
 )
 
 // View is a query under a name. It is resolved afresh at each use, with the rights of whoever uses it.
@@ -36,6 +37,8 @@ type View struct {
 	Text string
 	// Columns, when there are any, rename the query's.
 	Columns []string
+	// Starred, when there are any, are the columns that the query gave when a star in it was first expanded.
+	Starred []string
 	// Context is where the view was defined.
 	Context define.Context
 }
@@ -52,18 +55,26 @@ func NewView(query syntax.Relation, text string, spec syntax.TableSpec, at defin
 // Object is the view as the catalog stores it.
 func (v View) Object(name lakehouse.Name) lakehouse.Object {
 	object := Definition(lakehouse.View, name, v.Text, v.Context)
-	if len(v.Columns) > 0 {
-		columns, _ := json.Marshal(v.Columns) // A list of strings always encodes.
-		object.Properties[columnsProperty] = string(columns)
+	for property, names := range v.lists() {
+		if len(*names) > 0 {
+			text, _ := json.Marshal(names) // A list of strings always encodes.
+			object.Properties[property] = string(text)
+		}
 	}
 	return object
+}
+
+func (v *View) lists() map[string]*[]string {
+	return map[string]*[]string{columnsProperty: &v.Columns, starredProperty: &v.Starred}
 }
 
 // Definition stores a view's query, or a whole CREATE FUNCTION, with the settings that give it its meaning.
 func Definition(kind lakehouse.ObjectKind, name lakehouse.Name, text string, at define.Context) lakehouse.Object {
 	properties := map[string]string{catalogProperty: at.Catalog, schemaProperty: at.Schema}
-	if ansi, ok := at.Conf[ANSIKey]; ok {
-		properties[ANSIKey] = ansi
+	for _, key := range []string{ANSIKey, ZoneKey} {
+		if setting, ok := at.Conf[key]; ok {
+			properties[key] = setting
+		}
 	}
 	return lakehouse.Object{Kind: kind, Name: name, Definition: text, Properties: properties}
 }
@@ -74,8 +85,8 @@ func storedContext(object lakehouse.Object) define.Context {
 
 func (s *Scope) storedView(ctx context.Context, object lakehouse.Object) (plan.Relation, error) {
 	view := View{Context: storedContext(object)}
-	if columns, ok := object.Properties[columnsProperty]; ok {
-		if err := json.Unmarshal([]byte(columns), &view.Columns); err != nil {
+	for property, names := range view.lists() {
+		if err := json.Unmarshal([]byte(cmp.Or(object.Properties[property], "null")), names); err != nil {
 			return nil, fmt.Errorf("read the view %s: %w", object.Name, err)
 		}
 	}
@@ -102,17 +113,24 @@ func (s *Scope) Expand(ctx context.Context, name string, view View) (plan.Relati
 	}
 	inner.expanding = append(slices.Clip(s.expanding), name)
 	query := view.Query
+	if len(view.Starred) > 0 {
+		kept := &syntax.Project{Span: syntax.Span{At: query.Range()}, Input: &syntax.Alias{Input: query}}
+		for _, name := range view.Starred {
+			kept.Items = append(kept.Items, &syntax.Column{Span: kept.Span, Name: syntax.Name{name}})
+		}
+		query = kept
+	}
 	if len(view.Columns) > 0 {
 		query = &syntax.Alias{Span: syntax.Span{At: query.Range()}, Input: query, Columns: view.Columns}
 	}
 	return inner.Analyze(ctx, query)
 }
 
-// within is the scope of a definition's text. The moment and the time zone stay the reader's.
+// within is the scope of a definition's text. The moment stays the reader's.
 func (s *Scope) within(at define.Context) (*Scope, error) {
 	settings, err := Settings(at)
 	inner := *s
-	inner.Context, inner.Settings.Legacy = at, settings.Legacy
+	inner.Context, inner.Settings.Legacy, inner.Settings.Zone = at, settings.Legacy, settings.Location()
 	return &inner, err
 }
 

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -85,10 +86,29 @@ func (b *builder) assignStruct(e plan.Expr, to types.Type, path string) plan.Exp
 	return b.Call("if", b.Call("isnull", e), &plan.Literal{T: to}, b.Call("named_struct", args...))
 }
 
+// lengthCheck starts the name of the check that a CHAR or VARCHAR column implies.
+const lengthCheck = "that "
+
+// store converts a value for a column. Text loses the spaces past the column's length, and is padded to that of a
+// CHAR. Text that is too long stays so, for the check to find.
+func (b *builder) store(e plan.Expr, column types.Field, fill Fill) plan.Assignment {
+	e = b.assign(e, column.Type, quote(column.Name))
+	if fill.Length.Most > 0 {
+		most, fit := &plan.Literal{Value: int64(fill.Length.Most), T: types.Int}, "left"
+		if fill.Length.Padded {
+			fit = "rpad"
+		}
+		e = b.Call("if", b.Call("<=", b.Call("length", b.Call("rtrim", e)), most), b.Call(fit, e, most), e)
+	}
+	item := plan.Assign(column.Name, e)
+	item.Column.PadTo = fill.PadTo()
+	return item
+}
+
 // conformed is a plan with exactly a table's columns.
 type conformed struct {
 	rows plan.Relation
-	// checks hold generated columns that the plan gave to their expressions.
+	// checks hold text to its length, and generated columns that the plan gave to their expressions.
 	checks map[string]string
 	// numbered lists the identity columns that were filled.
 	numbered []string
@@ -135,15 +155,18 @@ func (w *Writer) conform(ctx context.Context, settings plan.Settings, rows plan.
 			e = b.number(fill.Identity)
 			result.numbered = append(result.numbered, name)
 		}
-		filled.Items = append(filled.Items, plan.Assign(column.Name, b.assign(e, column.Type, quote(column.Name))))
+		if length := fill.Length; length.Most > 0 {
+			result.checks[lengthCheck+column.Name+" is "+length.String()] = fmt.Sprintf("length(%s) <= %d", quote(column.Name), length.Most)
+		}
+		filled.Items = append(filled.Items, b.store(e, column, fill))
 	}
 	filled.Items = append(filled.Items, plan.Keep(flag...)...)
 	result.rows = filled
 	if len(generated) > 0 {
 		computed := &plan.Project{Input: filled, Items: plan.Keep(filled.Output()...)}
 		for _, i := range generated {
-			e := b.parse(ctx, w.definition.Fills[strings.ToLower(columns[i].Name)].Generated, filled.Output()[:len(columns)])
-			computed.Items[i] = plan.Assign(columns[i].Name, b.assign(e, columns[i].Type, quote(columns[i].Name)))
+			fill := w.definition.Fills[strings.ToLower(columns[i].Name)]
+			computed.Items[i] = b.store(b.parse(ctx, fill.Generated, filled.Output()[:len(columns)]), columns[i], fill)
 		}
 		result.rows = computed
 	}

@@ -3,6 +3,7 @@ package tables
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tarn/sparksql/diag"
@@ -23,11 +24,23 @@ type Definition struct {
 	Checks map[string]string
 }
 
-// Fill is a column's DEFAULT, GENERATED ALWAYS AS or IDENTITY. The first two are Spark SQL.
+// Fill is a column's DEFAULT or GENERATED ALWAYS AS, which are Spark SQL, its IDENTITY, and its length as CHAR or VARCHAR.
 type Fill struct {
-	Default   string    `json:"default,omitempty"`
-	Generated string    `json:"generated,omitempty"`
-	Identity  *Identity `json:"identity,omitempty"`
+	Default   string            `json:"default,omitempty"`
+	Generated string            `json:"generated,omitempty"`
+	Identity  *Identity         `json:"identity,omitempty"`
+	Length    syntax.TextLength `json:"length,omitzero"`
+}
+
+// GivesValue reports whether the column gets a value that a write leaves out.
+func (f Fill) GivesValue() bool { return f.Default != "" || f.Generated != "" || f.Identity != nil }
+
+// PadTo is the length of a CHAR column, and otherwise zero.
+func (f Fill) PadTo() int {
+	if f.Length.Padded {
+		return f.Length.Most
+	}
+	return 0
 }
 
 // Identity numbers a column's rows Start, Start + Step and so on. Used counts the numbers given out.
@@ -71,7 +84,7 @@ func Define(spec syntax.TableSpec, query types.Schema) (Definition, error) {
 	}
 	for _, constraint := range spec.Constraints {
 		if constraint.Condition != nil {
-			d.Checks[strings.ToLower(constraint.Name)] = constraint.Text
+			d.Checks[d.CheckName(constraint)] = constraint.Text
 		}
 	}
 	for _, e := range spec.PartitionBy {
@@ -84,11 +97,22 @@ func Define(spec syntax.TableSpec, query types.Schema) (Definition, error) {
 	return d, nil
 }
 
+// CheckName is the name under which a new CHECK constraint is kept. One without a name is given a number.
+func (d Definition) CheckName(constraint *syntax.Constraint) string {
+	name := strings.ToLower(constraint.Name)
+	for n := 1; name == ""; n++ {
+		if numbered := "check_" + strconv.Itoa(n); d.Checks[numbered] == "" {
+			name = numbered
+		}
+	}
+	return name
+}
+
 func (d *Definition) declare(column *syntax.ColumnDefinition, position int, query types.Schema) error {
 	if column.Mask != nil {
 		return diag.Unsupported(column.Mask.At, "column masks")
 	}
-	field := types.Field{Name: column.Name, Type: column.Type, NotNull: column.NotNull, Comment: column.Comment}
+	field := types.Field{Name: column.Name, Type: column.Type, NotNull: column.NotNull, Comment: column.Comment, PadTo: FillOf(column).PadTo()}
 	if fill := FillOf(column); fill != (Fill{}) {
 		d.Fills[strings.ToLower(column.Name)] = fill
 	}
@@ -111,9 +135,9 @@ func (d *Definition) declare(column *syntax.ColumnDefinition, position int, quer
 	return nil
 }
 
-// FillOf reads a declared column's DEFAULT, GENERATED and IDENTITY clauses.
+// FillOf reads a declared column's length and its DEFAULT, GENERATED and IDENTITY clauses.
 func FillOf(column *syntax.ColumnDefinition) Fill {
-	fill := Fill{Default: column.DefaultText, Generated: column.GeneratedText}
+	fill := Fill{Default: column.DefaultText, Generated: column.GeneratedText, Length: column.Length}
 	if identity := column.Identity; identity != nil {
 		fill.Identity = &Identity{Always: identity.Always, Start: identity.Start, Step: identity.Step}
 	}
@@ -146,7 +170,7 @@ func partitionOf(e syntax.Expr) (Partition, error) {
 func Nullable(columns types.Schema) types.Schema {
 	relaxed := slices.Clone(columns)
 	for i := range relaxed {
-		relaxed[i].NotNull, relaxed[i].Type = false, nullable(relaxed[i].Type)
+		relaxed[i].NotNull, relaxed[i].PadTo, relaxed[i].Type = false, 0, nullable(relaxed[i].Type)
 	}
 	return relaxed
 }

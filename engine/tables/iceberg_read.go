@@ -53,13 +53,13 @@ func definitionOf(shape *lakehouse.Shape) (Definition, []exec.StoredColumn, erro
 			d.Properties[key] = text
 		}
 	}
-	for _, column := range stored {
+	for i, column := range stored {
 		if text, ok := shape.Properties[fillPrefix+strconv.Itoa(column.ID)]; ok {
 			var fill Fill
 			if err := json.Unmarshal([]byte(text), &fill); err != nil {
 				return d, nil, fmt.Errorf("the default of %s: %w", column.Name, err)
 			}
-			d.Fills[strings.ToLower(column.Name)] = fill
+			d.Fills[strings.ToLower(column.Name)], d.Columns[i].PadTo = fill, fill.PadTo()
 		}
 	}
 	for _, partition := range shape.Partitions {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
@@ -203,7 +204,11 @@ func (w *Writer) stage(ctx context.Context, query exec.Query, to exec.Output) (k
 		}
 	}
 	maps.Copy(checks, conformed.checks)
-	if err := w.tx.store.Verify(ctx, query.Settings, kept.Scan(), checks); err != nil {
+	written := kept.Scan()
+	for i, column := range w.definition.Columns {
+		written.Columns[i].PadTo = column.PadTo
+	}
+	if err := w.tx.store.Verify(ctx, query.Settings, written, checks); err != nil {
 		return nil, nil, err
 	}
 	return kept, dropped, w.useIdentities(conformed.numbered, kept.Rows+dropped.Rows)
@@ -222,7 +227,11 @@ func (s Store) Verify(ctx context.Context, settings plan.Settings, rows plan.Rel
 			return err
 		}
 		if len(found) > 0 {
-			return mistake("CHECK_CONSTRAINT_VIOLATION", "The row %s breaks the constraint %s (%s).", found[0][0], name, checks[name])
+			condition := "CHECK_CONSTRAINT_VIOLATION"
+			if strings.HasPrefix(name, lengthCheck) {
+				condition = "EXCEED_LIMIT_LENGTH"
+			}
+			return mistake(condition, "The row %s breaks the constraint %s (%s).", found[0][0], name, checks[name])
 		}
 	}
 	return nil

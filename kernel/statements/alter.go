@@ -51,6 +51,8 @@ func operationOf(s *syntax.Alter) string {
 		return "DROP COLUMNS"
 	case s.ChangeColumns != nil:
 		return "CHANGE COLUMN"
+	case s.ClusterBy != nil:
+		return "CLUSTER BY"
 	case s.SetProperties != nil:
 		return "SET TBLPROPERTIES"
 	case s.UnsetProperties != nil:
@@ -97,21 +99,11 @@ func (r Runner) alterTable(ctx context.Context, s *syntax.Alter, w *tables.Write
 	if comment, ok := edit.Properties["comment"]; ok {
 		edit.Comment = comment
 	}
+	if s.ClusterBy != nil {
+		edit.ClusterBy = s.ClusterBy
+	}
 	if err := edit.apply(s); err != nil {
 		return err
-	}
-	if added := s.AddConstraint; added != nil && added.Condition != nil {
-		name := strings.ToLower(added.Name)
-		if _, exists := edit.Checks[name]; exists {
-			return diag.Errorf(added.At, "CONSTRAINT_ALREADY_EXISTS", "The table already has a constraint named %s.", name)
-		}
-		edit.Checks[name], edit.required[name] = added.Text, added.Text
-	}
-	if name := strings.ToLower(s.DropConstraint); name != "" {
-		if _, exists := edit.Checks[name]; !exists && !s.IfExists {
-			return diag.Errorf(s.At, "CONSTRAINT_DOES_NOT_EXIST", "The table has no CHECK constraint named %s.", name)
-		}
-		delete(edit.Checks, name)
 	}
 	if err := w.Redefine(edit.Definition); err != nil {
 		return err

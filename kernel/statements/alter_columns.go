@@ -1,6 +1,7 @@
 package statements
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,6 +35,52 @@ func (e *columnEdit) apply(s *syntax.Alter) error {
 			return diag.Locate(err, change.At)
 		}
 	}
+	if s.DropPrimaryKey {
+		maps.DeleteFunc(e.Properties, func(key, kind string) bool { return strings.HasPrefix(key, keyProperty) && kind == primaryKey })
+	}
+	if s.AddConstraint != nil {
+		return e.addConstraint(s.AddConstraint)
+	}
+	return e.dropConstraint(strings.ToLower(s.DropConstraint), s.IfExists)
+}
+
+// keyProperty starts the property that notes a named key. Keys are not enforced, but they can be dropped.
+const keyProperty = "tarn.key."
+
+const primaryKey = "primary"
+
+func noteKey(properties map[string]string, constraint *syntax.Constraint) {
+	if constraint.Condition == nil && constraint.Name != "" {
+		kind := "other"
+		if constraint.Kind == syntax.PrimaryKey {
+			kind = primaryKey
+		}
+		properties[keyProperty+strings.ToLower(constraint.Name)] = kind
+	}
+}
+
+func (e *columnEdit) hasConstraint(name string) bool {
+	return e.Checks[name] != "" || e.Properties[keyProperty+name] != ""
+}
+
+func (e *columnEdit) addConstraint(added *syntax.Constraint) error {
+	name := e.CheckName(added)
+	if e.hasConstraint(name) {
+		return diag.Errorf(added.At, "CONSTRAINT_ALREADY_EXISTS", "The table already has a constraint named %s.", name)
+	}
+	if added.Condition != nil {
+		e.Checks[name], e.required[name] = added.Text, added.Text
+	}
+	noteKey(e.Properties, added)
+	return nil
+}
+
+func (e *columnEdit) dropConstraint(name string, ifExists bool) error {
+	if name != "" && !e.hasConstraint(name) && !ifExists {
+		return diag.Errorf(diag.Range{}, "CONSTRAINT_DOES_NOT_EXIST", "The table has no constraint named %s.", name)
+	}
+	delete(e.Checks, name)
+	delete(e.Properties, keyProperty+name)
 	return nil
 }
 
@@ -82,11 +129,12 @@ func place(fields types.Schema, field types.Field, position syntax.ColumnPositio
 
 func (e *columnEdit) add(add *syntax.AddColumn) error {
 	column := add.Column
-	if fill := tables.FillOf(column); fill != (tables.Fill{}) {
-		if e.hasRows || len(add.Parent) > 0 {
-			return diag.Unsupported(diag.Range{}, "adding a column with a default or generated value to existing rows").
-				WithHint("Add the column, then use ALTER COLUMN ... SET DEFAULT and UPDATE.")
-		}
+	fill := tables.FillOf(column)
+	if fill.GivesValue() && (e.hasRows || len(add.Parent) > 0) {
+		return diag.Unsupported(diag.Range{}, "adding a column with a default or generated value to existing rows").
+			WithHint("Add the column, then use ALTER COLUMN ... SET DEFAULT and UPDATE.")
+	}
+	if len(add.Parent) == 0 && e.Columns.Index(column.Name) < 0 {
 		e.Fills[strings.ToLower(column.Name)] = fill
 	}
 	return e.edit(add.Parent, func(fields types.Schema) (types.Schema, error) {
@@ -120,6 +168,14 @@ func (e *columnEdit) change(change *syntax.ChangeColumn) error {
 		return diag.Unsupported(diag.Range{}, "renaming a nested field, or giving it NOT NULL or a default").
 			WithHint("Rewrite the table with CREATE OR REPLACE TABLE.")
 	}
+	if fill := e.Fills[strings.ToLower(name)]; change.Type != nil && last == 0 {
+		if !holdsAll(change.Length, fill.Length) {
+			return diag.Errorf(diag.Range{}, "NOT_SUPPORTED_CHANGE_COLUMN", "%s cannot become %s: a column of text may only grow, as VARCHAR or STRING.",
+				syntax.QuoteIdentifier(name), change.Length)
+		}
+		fill.Length = change.Length
+		e.Fills[strings.ToLower(name)] = fill
+	}
 	if change.Default != nil || change.DropDefault {
 		fill := e.Fills[strings.ToLower(name)]
 		fill.Default = change.DefaultText
@@ -144,4 +200,9 @@ func (e *columnEdit) change(change *syntax.ChangeColumn) error {
 		}
 		return place(slices.Delete(fields, i, i+1), field, change.Position, i)
 	})
+}
+
+// holdsAll reports whether every text of one length fits another as it is.
+func holdsAll(next, old syntax.TextLength) bool {
+	return next == old || next.Most == 0 || !next.Padded && old.Most > 0 && old.Most <= next.Most
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"tarn/engine/authz"
-	"tarn/engine/scope"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
@@ -16,8 +15,6 @@ import (
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
 )
-
-const globalTemporarySchema = "global_temp"
 
 func (r Runner) createTable(ctx context.Context, s *syntax.CreateTable) error {
 	name, err := r.qualify(s.Name, authz.Write)
@@ -49,13 +46,24 @@ func (r Runner) createTable(ctx context.Context, s *syntax.CreateTable) error {
 		err = w.Replace(definition)
 	}
 	if err == nil && rows != nil {
-		w.Operation = map[bool]string{false: "CREATE", true: "CREATE OR REPLACE"}[s.OrReplace] + " TABLE AS SELECT"
+		w.Operation = fillingOperation(s)
 		_, err = w.Write(ctx, r.query(rows))
 	}
 	if err != nil {
 		return err
 	}
 	return tx.Commit(ctx, nil)
+}
+
+func fillingOperation(s *syntax.CreateTable) string {
+	switch {
+	case s.Clone:
+		return "CLONE"
+	case s.OrReplace:
+		return "CREATE OR REPLACE TABLE AS SELECT"
+	default:
+		return "CREATE TABLE AS SELECT"
+	}
 }
 
 // declared gives a new table's definition, and its first rows if it has a query.
@@ -80,8 +88,11 @@ func (r Runner) declared(ctx context.Context, s *syntax.CreateTable) (definition
 	if definition, err = tables.Define(s.TableSpec, columns); err != nil {
 		return definition, nil, err
 	}
+	for _, constraint := range s.Constraints {
+		noteKey(definition.Properties, constraint)
+	}
 	if s.Like != nil {
-		definition, err = r.like(ctx, *s.Like, definition)
+		definition, err = r.like(ctx, s, definition)
 	}
 	if err == nil {
 		err = r.checkExpressions(ctx, definition)
@@ -92,7 +103,8 @@ func (r Runner) declared(ctx context.Context, s *syntax.CreateTable) (definition
 	return definition, rows, err
 }
 
-func (r Runner) like(ctx context.Context, source syntax.ObjectName, declared tables.Definition) (tables.Definition, error) {
+func (r Runner) like(ctx context.Context, s *syntax.CreateTable, declared tables.Definition) (tables.Definition, error) {
+	source := *s.Like
 	table, err := r.table(ctx, source, reading)
 	if strings.HasPrefix(diag.Condition(err), "EXPECT_TABLE_NOT_VIEW") {
 		declared.Columns, err = r.columnsOf(ctx, source)
@@ -103,7 +115,16 @@ func (r Runner) like(ctx context.Context, source syntax.ObjectName, declared tab
 		return declared, err
 	}
 	copied := table.Clone()
-	copied.Properties, copied.Comment = declared.Properties, declared.Comment
+	if !s.Clone {
+		copied.Properties, copied.Comment = declared.Properties, declared.Comment
+		return copied, nil
+	}
+	if !copied.Columns.Equal(declared.Columns) {
+		// An earlier version had other columns, which today's rules and layout may not fit.
+		return declared, nil
+	}
+	copied.Properties = ownProperties(copied.Properties)
+	maps.Copy(copied.Properties, declared.Properties)
 	return copied, nil
 }
 
@@ -111,7 +132,7 @@ func (r Runner) like(ctx context.Context, source syntax.ObjectName, declared tab
 // refused now and not at the next write.
 func (r Runner) checkExpressions(ctx context.Context, definition tables.Definition) error {
 	if _, err := definition.Numbered(ctx, lakehouse.Name{}, r.Scope.Settings, &plan.Values{}); err != nil {
-		return err
+		return diag.Errorf(diag.Range{}, diag.Condition(err), "A default or a generated column does not fit the table: %s", diag.Problems(err)[0].Message)
 	}
 	analyzer := analyze.Analyzer{Catalog: analyze.Tables{"t": plan.NewScan("t", definition.Columns, nil)}, Settings: r.Scope.Settings}
 	for _, name := range slices.Sorted(maps.Keys(definition.Checks)) {
@@ -121,133 +142,6 @@ func (r Runner) checkExpressions(ctx context.Context, definition tables.Definiti
 		}
 	}
 	return nil
-}
-
-func (r Runner) createView(ctx context.Context, s *syntax.CreateView) error {
-	view := scope.NewView(s.Query, s.QueryText, s.TableSpec, r.Scope.Context)
-	if s.Temporary {
-		return r.createTemporaryView(ctx, s, view)
-	}
-	name, err := r.qualify(s.Name, authz.Write)
-	if err != nil {
-		return err
-	}
-	if err := r.checkNew(ctx, name); err != nil {
-		return err
-	}
-	table, err := r.Scope.Tables.Find(ctx, name)
-	if err != nil || table != nil && s.IfNotExists {
-		return err
-	}
-	existing, err := r.object(ctx, lakehouse.View, name)
-	switch {
-	case err != nil || existing != nil && s.IfNotExists:
-		return err
-	case table != nil || existing != nil && !s.OrReplace:
-		return alreadyExists(s.Name, "TABLE_OR_VIEW_ALREADY_EXISTS", "table or view")
-	case existing != nil && existing.Owner != "":
-		return ownedBy(name, existing.Owner)
-	}
-	return r.storeView(ctx, name, view, s.Comment, options(s.Properties))
-}
-
-func (r Runner) storeView(ctx context.Context, name lakehouse.Name, view scope.View, comment string, properties map[string]string) error {
-	if err := r.checkView(ctx, r.Scope, name.String(), view); err != nil {
-		return err
-	}
-	lasting := *r.Scope
-	lasting.Local = nil
-	if view.Text == "" || r.checkView(ctx, &lasting, name.String(), view) != nil {
-		return diag.Errorf(diag.Range{}, "INVALID_TEMP_OBJ_REFERENCE",
-			"The view %s cannot be stored, because it uses a temporary view or function.", tables.Quote(name))
-	}
-	object := view.Object(name)
-	maps.Copy(properties, object.Properties)
-	object.Comment, object.Properties = comment, properties
-	return r.Scope.Lake.PutObject(ctx, object)
-}
-
-func (r Runner) checkView(ctx context.Context, in *scope.Scope, name string, view scope.View) error {
-	rows, err := in.Expand(ctx, name, view)
-	if err != nil {
-		return err
-	}
-	columns := plan.Schema(rows)
-	for i, field := range columns {
-		if columns.Index(field.Name) != i {
-			return diag.Errorf(diag.Range{}, "COLUMN_ALREADY_EXISTS", "The view has two columns named %s.", syntax.QuoteIdentifier(field.Name))
-		}
-	}
-	return nil
-}
-
-func (r Runner) createTemporaryView(ctx context.Context, s *syntax.CreateView, view scope.View) error {
-	name := s.Name
-	if len(name.Name) > 1 {
-		return diag.Errorf(name.At, "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", "A temporary view's name has one part, not %s.", name.Name.Quoted())
-	}
-	if s.Global {
-		name.Name = syntax.Name{globalTemporarySchema, name.Name[0]}
-	}
-	switch exists := r.isTemporaryView(name); {
-	case exists && s.IfNotExists:
-		return nil
-	case exists && !s.OrReplace:
-		return alreadyExists(name, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "temporary view")
-	}
-	if _, err := r.Scope.Expand(ctx, strings.ToLower(name.Name.String()), view); err != nil {
-		return err
-	}
-	r.Temporary.Views.Put(name.Name.String(), view)
-	return nil
-}
-
-func (r Runner) createFunction(ctx context.Context, s *syntax.CreateFunction) error {
-	var name lakehouse.Name
-	_, exists := r.Temporary.Functions.Get(s.Name.Name.String())
-	if !s.Temporary {
-		var err error
-		if name, err = r.qualify(s.Name, authz.Write); err != nil {
-			return err
-		}
-		if err := r.checkNew(ctx, name); err != nil {
-			return err
-		}
-		existing, err := r.object(ctx, lakehouse.Function, name)
-		if err != nil {
-			return err
-		}
-		exists = existing != nil
-	}
-	switch {
-	case exists && s.IfNotExists:
-		return nil
-	case exists && !s.OrReplace:
-		return alreadyExists(s.Name, "ROUTINE_ALREADY_EXISTS", "function")
-	}
-	if err := r.checkFunction(ctx, s); err != nil {
-		return err
-	}
-	if s.Temporary {
-		r.Temporary.Functions.Put(s.Name.Name.String(), &analyze.Function{SQL: s})
-		return nil
-	}
-	object := scope.Definition(lakehouse.Function, name, s.Text, r.Scope.Context)
-	object.Comment = s.Comment
-	return r.Scope.Lake.PutObject(ctx, object)
-}
-
-// checkFunction resolves a scalar function's body over its parameters.
-func (r Runner) checkFunction(ctx context.Context, s *syntax.CreateFunction) error {
-	if s.Body == nil {
-		return nil
-	}
-	var params []*plan.Column
-	for _, param := range s.Params {
-		params = append(params, plan.NewColumn(types.Field{Name: param.Name, Type: param.Type}))
-	}
-	_, err := r.Scope.Analyzer().Expr(ctx, s.Body, params, s.Name.Name.Last())
-	return err
 }
 
 func options(list []syntax.Option) map[string]string {

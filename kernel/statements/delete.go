@@ -72,6 +72,20 @@ func (r Runner) delete(ctx context.Context, s *syntax.Delete) error {
 	})
 }
 
+func (r Runner) truncate(ctx context.Context, s *syntax.Truncate) error {
+	return r.change(ctx, s.Table, rowChange, "TRUNCATE", func(_ *tables.Tx, w *tables.Writer) error {
+		static, err := staticValues(s.Partition, w.Table)
+		if err != nil {
+			return err
+		}
+		if len(static) == 0 {
+			w.Truncate()
+			return nil
+		}
+		return r.deleteWhere(ctx, w, newTarget(w.Table, s.Table, "").relation, all(inPartition(static)))
+	})
+}
+
 func (r Runner) deleteWhere(ctx context.Context, w *tables.Writer, rows syntax.Relation, condition syntax.Expr) error {
 	positions, err := r.Scope.Analyze(ctx, &syntax.Project{
 		Input: &syntax.Filter{Input: rows, Condition: condition},

@@ -31,10 +31,20 @@ func (d *description) addIfSet(name, text string) {
 	}
 }
 
-func (d *description) addColumns(columns ...types.Field) {
+// addColumns takes the table that the columns are of, or nil.
+func (d *description) addColumns(table *tables.Table, columns ...types.Field) {
 	for _, column := range columns {
-		*d = append(*d, []value.Value{column.Name, column.Type.String(), orNull(column.Comment)})
+		*d = append(*d, []value.Value{column.Name, typeName(table, column), orNull(column.Comment)})
 	}
+}
+
+func typeName(table *tables.Table, column types.Field) string {
+	if table != nil {
+		if length := table.Fills[strings.ToLower(column.Name)].Length; length.Most > 0 {
+			return strings.ToLower(length.String())
+		}
+	}
+	return column.Type.String()
 }
 
 func (d description) rows() exec.Rows {
@@ -49,7 +59,7 @@ func (r Runner) describe(ctx context.Context, s *syntax.Describe) (exec.Rows, er
 			return nil, err
 		}
 		var d description
-		d.addColumns(plan.Schema(rows)...)
+		d.addColumns(nil, plan.Schema(rows)...)
 		return d.rows(), nil
 	case s.Kind == syntax.ObjectFunction:
 		return r.describeFunction(ctx, s)
@@ -79,10 +89,10 @@ func (r Runner) describeRelation(ctx context.Context, s *syntax.Describe) (exec.
 			return nil, unknownColumn(s.At, s.Column.String(), columns)
 		}
 		return exec.Static(texts("info_name", "info_value"), []value.Value{"col_name", columns[i].Name},
-			[]value.Value{"data_type", columns[i].Type.String()}, []value.Value{"comment", cmp.Or(columns[i].Comment, "NULL")}), nil
+			[]value.Value{"data_type", typeName(table, columns[i])}, []value.Value{"comment", cmp.Or(columns[i].Comment, "NULL")}), nil
 	}
 	var d description
-	d.addColumns(columns...)
+	d.addColumns(table, columns...)
 	if table != nil {
 		d.addLayout(table)
 	}
@@ -106,7 +116,7 @@ func (d *description) addLayout(table *tables.Table) {
 		d.add(title, "")
 		*d = append(*d, []value.Value{"# col_name", "data_type", "comment"})
 		for _, name := range names {
-			d.addColumns(table.Columns[table.Columns.Index(name)])
+			d.addColumns(table, table.Columns[table.Columns.Index(name)])
 		}
 	}
 	if slices.ContainsFunc(table.PartitionBy, func(p tables.Partition) bool { return p.Transform != "identity" }) {

@@ -35,15 +35,9 @@ func (r Runner) insert(ctx context.Context, s *syntax.Insert) error {
 
 // inserted resolves the query, with its columns named as the table's.
 func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Table) (plan.Relation, error) {
-	var static []*syntax.Named
-	for _, partition := range s.Partition {
-		name := partition.Column.Last()
-		if !slices.ContainsFunc(table.PartitionBy, func(p tables.Partition) bool { return strings.EqualFold(p.Column, name) }) {
-			return nil, diag.Errorf(partition.At, "NON_PARTITION_COLUMN", "%s is not a partition column.", partition.Column.Quoted())
-		}
-		if partition.Value != nil {
-			static = append(static, named(name, staticValue(partition, table)))
-		}
+	static, err := staticValues(s.Partition, table)
+	if err != nil {
+		return nil, err
 	}
 	names := s.Columns
 	if names == nil {
@@ -53,8 +47,7 @@ func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Ta
 	}
 	query := s.Query
 	if values, ok := query.(*syntax.Values); ok && !s.ByName {
-		var err error
-		if query, err = withDefaults(values, names, table); err != nil {
+		if query, names, err = withDefaults(values, names, table); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +64,7 @@ func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Ta
 		}
 	}
 	for _, given := range rows.Output() {
-		if err := checkAssignable(s.At, table, given.Name); err != nil {
+		if err := checkAssignable(s.At, table.Definition, given.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -81,9 +74,26 @@ func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Ta
 	return r.Scope.Analyze(ctx, &syntax.WithColumns{Input: &syntax.Bound{Plan: rows}, Items: static})
 }
 
-func staticValue(partition *syntax.Assignment, table *tables.Table) syntax.Expr {
-	to := table.Columns[table.Columns.Index(partition.Column.Last())].Type
-	return &syntax.Cast{Span: partition.Span, Expr: partition.Value, Type: to}
+// staticValues gives the values that a PARTITION clause fixes, under their columns' names.
+func staticValues(written []*syntax.Assignment, table *tables.Table) (static []*syntax.Named, err error) {
+	for _, partition := range written {
+		name := partition.Column.Last()
+		if !slices.ContainsFunc(table.PartitionBy, func(p tables.Partition) bool { return strings.EqualFold(p.Column, name) }) {
+			return nil, diag.Errorf(partition.At, "NON_PARTITION_COLUMN", "%s is not a partition column.", partition.Column.Quoted())
+		}
+		if partition.Value != nil {
+			to := table.Columns[table.Columns.Index(name)].Type
+			static = append(static, named(name, &syntax.Cast{Span: partition.Span, Expr: partition.Value, Type: to}))
+		}
+	}
+	return static, nil
+}
+
+func inPartition(static []*syntax.Named) (conditions []syntax.Expr) {
+	for _, fixed := range static {
+		conditions = append(conditions, operator("<=>", column(fixed.Names[0]), fixed.Expr))
+	}
+	return conditions
 }
 
 func isComputed(table *tables.Table, name string) bool {
@@ -91,7 +101,7 @@ func isComputed(table *tables.Table, name string) bool {
 	return fill.Generated != "" || fill.Identity != nil
 }
 
-func checkAssignable(at diag.Range, table *tables.Table, name string) error {
+func checkAssignable(at diag.Range, table tables.Definition, name string) error {
 	if table.Columns.Index(name) < 0 {
 		return unknownColumn(at, name, table.Columns)
 	}
@@ -120,28 +130,46 @@ func byPosition(rows plan.Relation, names []string, table syntax.ObjectName) (pl
 	return renamed, nil
 }
 
-// withDefaults replaces the word DEFAULT in rows that are written out.
-func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*syntax.Values, error) {
-	filled := &syntax.Values{Span: values.Span}
-	for _, row := range values.Rows {
-		row = slices.Clone(row)
-		for i := range min(len(row), len(names)) {
-			// The parser cannot know that these rows are for an INSERT, so it leaves the word as a column.
-			if word, ok := row[i].(*syntax.Column); ok && strings.EqualFold(word.At.Text(), "default") {
-				row[i] = &syntax.Default{Span: word.Span}
-			}
-			var err error
-			if row[i], err = orDefault(row[i], table, names[i]); err != nil {
-				return nil, err
-			}
-		}
-		filled.Rows = append(filled.Rows, row)
+// withDefaults replaces the word DEFAULT in rows that are written out. A computed column that has only that word is
+// left out, of the rows and of the names, for the write to fill.
+func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*syntax.Values, []string, error) {
+	if slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool { return len(row) != len(values.Rows[0]) }) {
+		return values, names, nil
 	}
-	return filled, nil
+	filled := &syntax.Values{Span: values.Span, Rows: make([][]syntax.Expr, len(values.Rows))}
+	width := len(values.Rows[0])
+	positions := names
+	if width < len(names) {
+		positions = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isComputed(table, name) })
+	}
+	if width != len(positions) {
+		return values, names, nil
+	}
+	for i, name := range positions {
+		if isComputed(table, name) && !slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool { return !isDefault(row[i]) }) {
+			names = slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
+			continue
+		}
+		for n, row := range values.Rows {
+			cell, err := orDefault(row[i], table, name)
+			if err != nil {
+				return nil, nil, err
+			}
+			filled.Rows[n] = append(filled.Rows[n], cell)
+		}
+	}
+	return filled, names, nil
+}
+
+// isDefault also knows the word as a column: the parser cannot tell that the rows of VALUES are for an INSERT.
+func isDefault(e syntax.Expr) bool {
+	_, isWord := e.(*syntax.Default)
+	word, isColumn := e.(*syntax.Column)
+	return isWord || isColumn && strings.EqualFold(word.At.Text(), "default")
 }
 
 func orDefault(e syntax.Expr, table *tables.Table, name string) (syntax.Expr, error) {
-	if _, isDefault := e.(*syntax.Default); !isDefault {
+	if !isDefault(e) {
 		return e, nil
 	}
 	if isComputed(table, name) {
@@ -158,12 +186,11 @@ func orDefault(e syntax.Expr, table *tables.Table, name string) (syntax.Expr, er
 func (r Runner) makeWay(ctx context.Context, s *syntax.Insert, w *tables.Writer, staged *tables.Staged) error {
 	table := w.Table
 	old := newTarget(table, s.Table, "")
-	var conditions []syntax.Expr
-	for _, partition := range s.Partition {
-		if partition.Value != nil {
-			conditions = append(conditions, operator("<=>", column(partition.Column.Last()), staticValue(partition, table)))
-		}
+	static, err := staticValues(s.Partition, table)
+	if err != nil {
+		return err
 	}
+	conditions := inPartition(static)
 	if s.ReplaceWhere != nil {
 		if err := r.checkWithin(ctx, s, old.alias, staged); err != nil {
 			return err

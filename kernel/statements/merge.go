@@ -15,6 +15,9 @@ import (
 	"tarn/sparksql/types"
 )
 
+// autoMergeKey is the setting that makes every MERGE one WITH SCHEMA EVOLUTION.
+const autoMergeKey = "spark.databricks.delta.schema.autoMerge.enabled"
+
 // rowEdit applies the clauses of a MERGE, or the one of an UPDATE. One query decides each row's clause and new
 // values; its result is held, and the deletes and each clause's rows are read from there.
 type rowEdit struct {
@@ -81,15 +84,27 @@ func (e *rowEdit) resolveSource(ctx context.Context, s *syntax.Merge) error {
 	if err != nil {
 		return err
 	}
-	e.source, e.evolves = plan.Schema(rows), s.SchemaEvolution
+	e.source = plan.Schema(rows)
+	e.evolves = s.SchemaEvolution || strings.EqualFold(e.Scope.Context.Conf[autoMergeKey], "true")
 	e.marked = &syntax.WithColumns{Input: s.Source, Items: []*syntax.Named{named(sourceMarker, always)}}
 	for _, clause := range s.Clauses {
 		e.clauses = append(e.clauses, e.sided(clause))
 	}
-	if s.SchemaEvolution && slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return c.Star }) {
-		return e.w.Evolve(e.source)
+	if !e.evolves {
+		return nil
 	}
-	return nil
+	return e.w.Evolve(slices.DeleteFunc(slices.Clone(e.source), func(field types.Field) bool {
+		return !slices.ContainsFunc(s.Clauses, func(c *syntax.MergeClause) bool { return copies(c, field.Name) || assigns(c, field.Name) })
+	}))
+}
+
+// copies reports whether a clause's star takes a column from the source.
+func copies(clause *syntax.MergeClause, name string) bool {
+	return clause.Star && !slices.ContainsFunc(clause.Except, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+func assigns(clause *syntax.MergeClause, name string) bool {
+	return slices.ContainsFunc(clause.Set, func(a *syntax.Assignment) bool { return strings.EqualFold(a.Column.Last(), name) })
 }
 
 func (e *rowEdit) apply(ctx context.Context, rows syntax.Relation, choice syntax.Expr, mayRepeat bool) error {
@@ -144,13 +159,18 @@ func (e *rowEdit) values(clause *syntax.MergeClause) (map[string]syntax.Expr, er
 	if clause.Delete {
 		return values, nil
 	}
+	for _, name := range clause.Except {
+		if e.source.Index(name) < 0 && e.target.Columns.Index(name) < 0 {
+			return nil, unknownColumn(clause.At, name, e.source)
+		}
+	}
 	for _, field := range e.w.Definition().Columns {
 		name := strings.ToLower(field.Name)
-		fill := e.target.Fills[name]
+		fill, copied := e.target.Fills[name], copies(clause, name)
 		switch {
-		case clause.Star && e.source.Index(name) >= 0 && (fill.Identity == nil || !fill.Identity.Always):
+		case copied && e.source.Index(name) >= 0 && (fill.Identity == nil || !fill.Identity.Always):
 			values[name] = column(e.fromSource(name))
-		case clause.Star && !isComputed(e.target.Table, name) && !e.evolves:
+		case copied && !isComputed(e.target.Table, name) && !e.evolves:
 			return nil, diag.Errorf(clause.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "* needs the column %s, which the source lacks.",
 				syntax.QuoteIdentifier(field.Name))
 		case clause.Match != syntax.NotMatched && fill.Generated == "" && e.target.Columns.Index(name) >= 0:
@@ -160,7 +180,7 @@ func (e *rowEdit) values(clause *syntax.MergeClause) (map[string]syntax.Expr, er
 	var assigned []syntax.Name
 	for _, assignment := range clause.Set {
 		path := assignment.Column
-		if len(path) > 1 && strings.EqualFold(path[0], e.target.alias) && e.target.Columns.Index(path[1]) >= 0 {
+		if len(path) > 1 && strings.EqualFold(path[0], e.target.alias) && e.w.Definition().Columns.Index(path[1]) >= 0 {
 			path = path[1:]
 		}
 		if slices.ContainsFunc(assigned, func(other syntax.Name) bool { return overlap(path, other) }) {
@@ -180,16 +200,20 @@ func overlap(a, b syntax.Name) bool {
 }
 
 func (e *rowEdit) assign(values map[string]syntax.Expr, path syntax.Name, assignment *syntax.Assignment) error {
-	if err := checkAssignable(assignment.At, e.target.Table, path[0]); err != nil {
+	definition := e.w.Definition()
+	if err := checkAssignable(assignment.At, definition, path[0]); err != nil {
 		return err
 	}
 	name := strings.ToLower(path[0])
+	if isDefault(assignment.Value) && isComputed(e.target.Table, name) && values[name] == nil {
+		return nil
+	}
 	v, err := orDefault(assignment.Value, e.target.Table, name)
 	if err != nil || len(path) == 1 {
 		values[name] = v
 		return err
 	}
-	values[name], err = withField(values[name], e.target.Columns[e.target.Columns.Index(name)].Type, path[1:], v, assignment.At)
+	values[name], err = withField(values[name], definition.Columns[definition.Columns.Index(name)].Type, path[1:], v, assignment.At)
 	return err
 }
 

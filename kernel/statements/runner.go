@@ -85,10 +85,11 @@ func (r Runner) perform(ctx context.Context, statement syntax.Statement) error {
 	case *syntax.Merge:
 		return r.merge(ctx, s)
 	case *syntax.Truncate:
-		return r.change(ctx, s.Table, rowChange, "TRUNCATE", func(_ *tables.Tx, w *tables.Writer) error {
-			w.Truncate()
-			return nil
-		})
+		return r.truncate(ctx, s)
+	case *syntax.DeclareVariable:
+		return r.declareVariable(ctx, s)
+	case *syntax.SetVariables:
+		return r.setVariables(ctx, s)
 	case *syntax.Alter:
 		return r.alter(ctx, s)
 	case *syntax.CommentOn:

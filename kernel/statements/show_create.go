@@ -75,6 +75,9 @@ func partitionText(partition tables.Partition) string {
 
 func columnText(column types.Field, fill tables.Fill) string {
 	text := syntax.QuoteIfNeeded(column.Name) + " " + column.Type.DDL()
+	if fill.Length.Most > 0 {
+		text = syntax.QuoteIfNeeded(column.Name) + " " + fill.Length.String()
+	}
 	if column.NotNull {
 		text += " NOT NULL"
 	}

@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"tarn/engine/exec"
+	"tarn/engine/scope"
 	"tarn/engine/tables"
+	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -127,4 +130,26 @@ func eachRow(list []string) (rows [][]value.Value) {
 		rows = append(rows, []value.Value{text})
 	}
 	return rows
+}
+
+// History is the table function that stands for DESCRIBE HISTORY in FROM.
+func History(ctx context.Context, s *scope.Scope, call analyze.TableCall) (plan.Relation, error) {
+	var text string
+	if len(call.Arguments) == 1 && call.Arguments[0].Value != nil {
+		text, _ = call.Arguments[0].Value.Value.(string)
+	}
+	name, err := syntax.ParseName(text)
+	if err != nil {
+		return nil, diag.Errorf(call.At, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`%s` takes a table's name.", call.Name)
+	}
+	r := Runner{Scope: s, Temporary: &scope.Temporary{}}
+	rows, err := r.history(ctx, &syntax.DescribeHistory{Table: syntax.ObjectName{Span: call.Span, Name: name}})
+	if err != nil {
+		return nil, err
+	}
+	versions := &syntax.LocalRows{Schema: rows.Schema()}
+	if versions.Rows, err = exec.Collect(rows); err != nil {
+		return nil, err
+	}
+	return s.Analyze(ctx, versions)
 }

@@ -274,7 +274,15 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 			names, texts, fields = append(names, name), append(texts, field.text), append(fields, field.expr)
 		}
 	}
-	return typed{expr: r.structOf(node, names, fields), text: "struct(" + strings.Join(texts, ", ") + ")"}
+	function := "struct("
+	if node.Operator {
+		// Spark names (a, b) as the call that it becomes.
+		function = "named_struct("
+		for i, name := range names {
+			texts[i] = name + ", " + texts[i]
+		}
+	}
+	return typed{expr: r.structOf(node, names, fields), text: function + strings.Join(texts, ", ") + ")"}
 }
 
 // groupingCall leaves a call for lift to replace, once the grouping is known.

@@ -37,9 +37,9 @@ func checkJoinCondition(node syntax.Node, join *plan.Join) {
 	}
 	for _, subquery := range plan.Subqueries(join) {
 		reads := plan.OuterReads(subquery.Plan)
-		if join.Kind != plan.InnerJoin && readsAny(reads, join.Left.Output()) && readsAny(reads, join.Right.Output()) {
+		if readsAny(reads, join.Left.Output()) && readsAny(reads, join.Right.Output()) {
 			failf(node, subqueryCategory+"UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION",
-				"A subquery in the condition of this join can read only one of its sides.")
+				"A subquery in a join's condition can read only one of its sides.")
 		}
 	}
 }

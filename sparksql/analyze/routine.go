@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -13,6 +14,26 @@ import (
 
 // MaxInlinedCalls is how many calls of SQL functions a query may make, counting those within their bodies.
 const MaxInlinedCalls = 10_000
+
+// CheckFunction resolves the body of a SQL function over its parameters.
+func (a Analyzer) CheckFunction(ctx context.Context, definition *syntax.CreateFunction) error {
+	r, s := a.resolver(ctx), bodySite(definition.Name.Name, parameterScope(definition))
+	return try(func() {
+		if definition.Query != nil {
+			r.relation(definition.Query, s.inside())
+		} else {
+			r.expr(definition.Body, s)
+		}
+	})
+}
+
+func parameterScope(definition *syntax.CreateFunction) scope {
+	var columns []*plan.Column
+	for _, param := range definition.Params {
+		columns = append(columns, plan.NewColumn(types.Field{Name: param.Name, Type: param.Type}))
+	}
+	return scopeOf(columns).qualified(syntax.Name{definition.Name.Name.Last()})
+}
 
 // userFunction finds the user's function that a call names. A built-in function yields only to a temporary one.
 func (r *resolver) userFunction(node *syntax.Call, builtin string) *Function {
@@ -116,11 +137,7 @@ func (r *resolver) inline(node syntax.Node, function *Function, resolve func()) 
 
 // parameters gives a column for each parameter of a SQL function, and the argument for it, cast to its type.
 func (r *resolver) parameters(node syntax.Node, name syntax.Name, written []syntax.Expr, definition *syntax.CreateFunction, s site) (scope, []typed) {
-	var columns []*plan.Column
-	for _, param := range definition.Params {
-		columns = append(columns, plan.NewColumn(types.Field{Name: param.Name, Type: param.Type}))
-	}
-	params := scopeOf(columns).qualified(syntax.Name{name.Last()})
+	params := parameterScope(definition)
 	wrongCount := func() {
 		failf(node, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "%s takes %d arguments, but was given %d.", name.Quoted(), len(params), len(written))
 	}

@@ -30,6 +30,9 @@ func (r *resolver) setOperation(node *syntax.SetOperation, env environment) rela
 				i+1, quote(column.Name), column.T.DDL(), other.T.DDL())
 		}
 		column.T = wider
+		if column.PadTo != other.PadTo {
+			column.PadTo = 0
+		}
 		switch op.Kind {
 		case plan.Union:
 			column.NotNull = column.NotNull && other.NotNull

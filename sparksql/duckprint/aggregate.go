@@ -8,6 +8,7 @@ import (
 	"tarn/sparksql/functions"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
 )
 
 // orderSensitive are the aggregates whose result shows the order of their rows.
@@ -55,7 +56,7 @@ func (p *printer) aggregate(node *plan.Aggregate) *block {
 	b.clearColumns()
 	b.order, b.sealed = nil, true
 	for i, key := range node.Keys {
-		b.set(key.Column.ID, column{sql: keys[i]})
+		b.set(key.Column.ID, column{sql: withoutNegativeZero(keys[i], key.Column.T)})
 	}
 	for i, item := range node.Aggregates {
 		b.set(item.Column.ID, column{sql: aggregates[i]})
@@ -69,6 +70,14 @@ func (p *printer) aggregate(node *plan.Aggregate) *block {
 		b.grouping = " GROUP BY ()"
 	}
 	return b
+}
+
+// withoutNegativeZero prints the key of a group, which in Spark is 0.0 for both zeros.
+func withoutNegativeZero(sql string, t types.Type) string {
+	if !t.IsFloating() {
+		return sql
+	}
+	return "(" + sql + " + " + fn.As("0", t) + ")"
 }
 
 func groupBySets(b *block, node *plan.Aggregate, keys []string) {

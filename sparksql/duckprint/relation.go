@@ -198,7 +198,7 @@ func (p *printer) distinct(node *plan.Distinct) *block {
 		columns := b.columns
 		b.clearColumns()
 		for _, key := range keys {
-			b.set(key.ID, columns[key.ID])
+			b.set(key.ID, column{sql: withoutNegativeZero(columns[key.ID].sql, key.T)})
 		}
 		b.distinct, b.sealed = true, true
 		return b

@@ -39,6 +39,7 @@ type Column struct {
 	T       types.Type
 	NotNull bool
 	Comment string
+	PadTo   int
 	// Hidden columns, such as _metadata, can be named but are left out of `*`.
 	Hidden bool
 }
@@ -46,12 +47,12 @@ type Column struct {
 // NewColumn makes a column with a fresh ID.
 func NewColumn(field types.Field) *Column {
 	id := ColumnID(lastColumnID.Add(1))
-	return &Column{ID: id, Name: field.Name, T: field.Type, NotNull: field.NotNull, Comment: field.Comment}
+	return &Column{ID: id, Name: field.Name, T: field.Type, NotNull: field.NotNull, Comment: field.Comment, PadTo: field.PadTo}
 }
 
 // Field describes the column without its identity.
 func (c *Column) Field() types.Field {
-	return types.Field{Name: c.Name, Type: c.T, NotNull: c.NotNull, Comment: c.Comment}
+	return types.Field{Name: c.Name, Type: c.T, NotNull: c.NotNull, Comment: c.Comment, PadTo: c.PadTo}
 }
 
 // Fresh returns a column like c with an ID of its own.

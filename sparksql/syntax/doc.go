@@ -6,7 +6,6 @@
 package syntax
 
 import (
-	"slices"
 	"strings"
 
 	"tarn/sparksql/diag"
@@ -60,14 +59,4 @@ func (n Name) Last() string {
 type Option struct {
 	Span
 	Key, Value string
-}
-
-// VariableName takes `session.` or `system.session.` off the start of a name.
-func VariableName(name Name) Name {
-	for _, prefix := range []Name{{"system", "session"}, {"session"}} {
-		if len(name) > len(prefix) && slices.EqualFunc(name[:len(prefix)], prefix, strings.EqualFold) {
-			return name[len(prefix):]
-		}
-	}
-	return name
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Keys func() []string
 	// Parameter gives the value of `:name`. The markers `?` are asked for as "1", "2" and so on.
 	Parameter func(name string) (Expr, bool)
+	// Variable gives the value of a session variable, for IDENTIFIER.
+	Variable func(name string) (Expr, bool)
 	// Place, when it is known, is the place of every node and error. It is for text that a program computed.
 	Place diag.Range
 }

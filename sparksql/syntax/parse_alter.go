@@ -1,5 +1,7 @@
 package syntax
 
+import "strings"
+
 func (p *parser) alter(start int) Statement {
 	alter := &Alter{Kind: p.objectKind(), Name: p.objectName()}
 	if alter.Kind == ObjectView && p.accept("AS") {
@@ -23,6 +25,12 @@ func (p *parser) alter(start int) Statement {
 		}
 		p.expectAny("TBLPROPERTIES", "DBPROPERTIES", "PROPERTIES")
 		alter.SetProperties = p.optionList()
+	case "CLUSTER":
+		p.expect("BY")
+		alter.ClusterBy = []string{}
+		if p.acceptAny("NONE", "AUTO") == "" {
+			alter.ClusterBy = bareOrList(p, p.identifier)
+		}
 	case "UNSET":
 		p.expectAny("TBLPROPERTIES", "DBPROPERTIES", "PROPERTIES")
 		alter.IfExists = p.accept("IF", "EXISTS")
@@ -74,13 +82,20 @@ func (p *parser) alterAdd(alter *Alter) {
 
 func (p *parser) alterDrop(alter *Alter) {
 	p.refusePartitions()
-	constraint := p.expectAny("COLUMN", "COLUMNS", "CONSTRAINT") == "CONSTRAINT"
+	kind := p.expectAny("COLUMN", "COLUMNS", "CONSTRAINT", "PRIMARY")
+	if kind == "PRIMARY" {
+		p.expect("KEY")
+	}
 	alter.IfExists = p.accept("IF", "EXISTS")
-	if constraint {
+	switch kind {
+	case "PRIMARY":
+		alter.DropPrimaryKey = true
+	case "CONSTRAINT":
 		alter.DropConstraint = p.identifier()
-	} else {
+	default:
 		alter.DropColumns = bareOrList(p, p.objectName)
 	}
+	p.acceptAny("RESTRICT", "CASCADE")
 }
 
 func (p *parser) columnPosition() ColumnPosition {
@@ -95,7 +110,7 @@ func (p *parser) changeColumn() *ChangeColumn {
 	change := &ChangeColumn{Column: p.name()}
 	switch {
 	case p.accept("TYPE") || p.accept("SET", "DATA", "TYPE"):
-		change.Type = new(p.dataType())
+		change.Length, change.Type = p.textLength(), new(p.dataType())
 	case p.accept("COMMENT"):
 		change.Comment = new(p.stringValue())
 	case p.accept("SET", "NOT", "NULL"):
@@ -107,6 +122,14 @@ func (p *parser) changeColumn() *ChangeColumn {
 	case p.accept("DROP", "DEFAULT"):
 		change.DropDefault = true
 	case p.at("FIRST") || p.at("AFTER"):
+		change.Position = p.columnPosition()
+	case strings.EqualFold(p.peek(0).text, change.Column.Last()):
+		// Hive's form repeats the name before the type.
+		p.next()
+		change.Length, change.Type = p.textLength(), new(p.dataType())
+		if p.accept("COMMENT") {
+			change.Comment = new(p.stringValue())
+		}
 		change.Position = p.columnPosition()
 	default:
 		p.unexpected("TYPE, COMMENT, SET, DROP, FIRST or AFTER")

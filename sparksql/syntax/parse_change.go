@@ -9,7 +9,6 @@ import (
 // queryOrChange parses the statements that WITH can open.
 func (p *parser) queryOrChange(start int) Statement {
 	with := p.commonTables()
-	var statement Statement
 	switch p.acceptAny("INSERT", "MERGE", "UPDATE", "DELETE") {
 	case "INSERT":
 		insert := p.insert()
@@ -18,25 +17,24 @@ func (p *parser) queryOrChange(start int) Statement {
 	case "MERGE":
 		return p.merge(start, with)
 	case "UPDATE":
+		p.statementTables = with
 		update := &Update{Table: p.objectName()}
 		update.Alias, _ = p.alias()
 		p.expect("SET")
 		update.Set = commaList(p, p.assignment)
 		update.Where = p.condition("WHERE")
-		statement = update
+		return update
 	case "DELETE":
+		p.statementTables = with
 		p.expect("FROM")
 		deletion := &Delete{Table: p.objectName()}
 		deletion.Alias, _ = p.alias()
 		deletion.Where = p.condition("WHERE")
-		statement = deletion
+		return deletion
 	default:
 		return &Query{Relation: p.under(start, with, p.queryBody())}
 	}
-	if with != nil {
-		p.unsupported(start, "WITH before UPDATE or DELETE; put it inside the subquery")
-	}
-	return statement
+
 }
 
 func (p *parser) insert() *Insert {
@@ -47,12 +45,7 @@ func (p *parser) insert() *Insert {
 	}
 	p.accept("TABLE")
 	insert.Table = p.objectName()
-	if p.accept("PARTITION") {
-		insert.Partition = parenList(p, func() *Assignment {
-			column := p.column()
-			return &Assignment{Span: column.Span, Column: column.Name, Value: p.condition("=")}
-		})
-	}
+	insert.Partition = p.partitionValues()
 	insert.ByName = p.accept("BY", "NAME")
 	if !insert.ByName && p.at("(") && !p.queryAt(p.pos+1) {
 		insert.Columns = p.identifiers()
@@ -60,6 +53,16 @@ func (p *parser) insert() *Insert {
 	insert.ReplaceWhere = p.condition("REPLACE", "WHERE")
 	insert.Query = p.query()
 	return insert
+}
+
+func (p *parser) partitionValues() []*Assignment {
+	if !p.accept("PARTITION") {
+		return nil
+	}
+	return parenList(p, func() *Assignment {
+		column := p.column()
+		return &Assignment{Span: column.Span, Column: column.Name, Value: p.condition("=")}
+	})
 }
 
 func (p *parser) assignment() *Assignment {
@@ -92,6 +95,7 @@ func (p *parser) merge(start int, with *With) Statement {
 		merge.Source = p.under(start, with, merge.Source)
 	}
 	p.expect("ON")
+	p.statementTables = with
 	merge.On = p.expression()
 	closed := map[MergeMatch]bool{}
 	for p.at("WHEN") {
@@ -139,6 +143,9 @@ func (p *parser) mergeClause() *MergeClause {
 		if clause.Star = clause.Match == Matched && p.accept("*"); !clause.Star {
 			clause.Set = commaList(p, p.assignment)
 		}
+	}
+	if clause.Star && p.accept("EXCEPT") {
+		clause.Except = p.identifiers()
 	}
 	clause.Span = p.span(start)
 	return clause

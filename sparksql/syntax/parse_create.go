@@ -50,6 +50,10 @@ func (p *parser) create(start int) Statement {
 
 func (p *parser) createObject(start int, head createHead) Statement {
 	p.accept("EXTERNAL")
+	if word := p.peek(0).key; word == "WIDGET" || word == "PROCEDURE" || word == "INDEX" || word == "BLOOMFILTER" {
+		p.next()
+		p.unsupported(start, "CREATE "+word)
+	}
 	kind := p.expectAny("TABLE", "VIEW", "FLOW", "FUNCTION", "SCHEMA", "DATABASE", "NAMESPACE", "CATALOG", "VOLUME")
 	switch kind {
 	case "FLOW":
@@ -63,7 +67,7 @@ func (p *parser) createObject(start int, head createHead) Statement {
 			refuse(diag.Errorf(p.span(start).At, conditionSyntax, "%s does not say which kind of table it makes.", p.textFrom(start)).
 				WithHint("Write STREAMING TABLE, MATERIALIZED VIEW or TEMPORARY VIEW."))
 		}
-		return p.createTable(start, head.replace)
+		return p.createTable(head.replace)
 	}
 	if head != (createHead{}) {
 		p.fail(start, conditionSyntax, "A %s is made with a plain CREATE, which IF NOT EXISTS may follow.", kind)
@@ -97,12 +101,13 @@ func (p *parser) definingQuery(required bool) (query Relation, text string) {
 	return withText(p, p.query)
 }
 
-func (p *parser) createTable(start int, replace bool) Statement {
+func (p *parser) createTable(replace bool) Statement {
 	table := &CreateTable{OrReplace: replace, IfNotExists: p.ifNotExists(), Name: p.objectName()}
 	if p.accept("SHALLOW", "CLONE") || p.accept("DEEP", "CLONE") || p.accept("CLONE") {
-		refuse(diag.Unsupported(p.span(start).At, "CLONE").WithHint("Use CREATE TABLE ... AS SELECT."))
-	}
-	if p.accept("LIKE") {
+		source := p.tableNamed()
+		source.Version, source.Timestamp = p.timeTravel()
+		table.Clone, table.Like, table.Query = true, &ObjectName{Span: source.Span, Name: source.Name}, source
+	} else if p.accept("LIKE") {
 		table.Like = new(p.objectName())
 	}
 	table.TableSpec = p.tableSpec()
@@ -207,7 +212,10 @@ func (p *parser) functionTraits(function *CreateFunction) {
 }
 
 func (p *parser) drop() Statement {
-	drop := &DropObject{Temporary: p.acceptAny("TEMPORARY", "TEMP") != "", Kind: p.objectKind()}
+	drop := &DropObject{Temporary: p.acceptAny("TEMPORARY", "TEMP") != "", Kind: ObjectVariable}
+	if p.acceptAny("VARIABLE", "VAR") == "" {
+		drop.Kind = p.objectKind()
+	}
 	drop.IfExists = p.accept("IF", "EXISTS")
 	drop.Name = p.objectName()
 	drop.Cascade = p.acceptAny("CASCADE", "RESTRICT", "PURGE") == "CASCADE"

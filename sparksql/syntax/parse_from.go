@@ -109,6 +109,8 @@ func (p *parser) tablePrimary() Relation {
 	switch {
 	case p.at("(") && p.queryAt(p.pos+1):
 		source, subquery = parenthesized(p, p.query), true
+	case p.at("(") && (p.peek(1).key == "DESCRIBE" || p.peek(1).key == "DESC") && p.peek(2).key == "HISTORY":
+		source, subquery = parenthesized(p, p.historyQuery), true
 	case p.at("("):
 		source = nested(p, func() Relation { return parenthesized(p, p.from) })
 	case p.at("VALUES") && p.queryAt(p.pos):
@@ -152,7 +154,7 @@ func (p *parser) stream() Relation {
 	return source
 }
 
-func (p *parser) tableNamed() Relation {
+func (p *parser) tableNamed() *Table {
 	name := p.objectName()
 	return &Table{Span: name.Span, Name: name.Name, QuotedLast: p.tokenAt(p.pos-1).kind == tokenQuotedName}
 }
@@ -162,7 +164,7 @@ func (p *parser) tableOrFunction(streaming bool) Relation {
 	if t := p.peek(0); !t.isName() || neverAlias[t.key] && p.startsExpression(1) {
 		p.unexpected("a table")
 	}
-	table, _ := p.tableNamed().(*Table)
+	table := p.tableNamed()
 	if p.at("(") {
 		call := &Call{}
 		p.plainArguments(call)

@@ -105,3 +105,14 @@ func (p *parser) describe() Statement {
 	}
 	return describe
 }
+
+// HistoryFunction is the table function that DESCRIBE HISTORY stands for in FROM. It takes the table's name.
+const HistoryFunction = "describe_history"
+
+func (p *parser) historyQuery() Relation {
+	start := p.pos
+	p.pos += 2
+	name := p.text(start, p.objectName().Name.Quoted())
+	call := &TableFunction{Span: p.span(start), Name: Name{HistoryFunction}, Args: []Expr{name}}
+	return p.organize(start, call, len(p.openWindows))
+}

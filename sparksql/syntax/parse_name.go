@@ -118,6 +118,12 @@ func (p *parser) constantString(e Expr) string {
 		refuse(diag.Errorf(e.At, "NOT_A_CONSTANT_STRING.WRONG_TYPE", "A constant string is needed here, not %s.", e.Type))
 	case *Call:
 		return p.constantCall(e)
+	case *Column:
+		if name := VariableName(e.Name); len(name) == 1 && p.options.Variable != nil {
+			if known, found := p.options.Variable(name[0]); found {
+				return p.constantString(known)
+			}
+		}
 	}
 	refuse(diag.Errorf(e.Range(), "NOT_A_CONSTANT_STRING.NOT_CONSTANT", "A constant string is needed here."))
 	return ""

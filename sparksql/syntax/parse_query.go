@@ -23,9 +23,12 @@ func (p *parser) queryAt(i int) bool {
 
 func (p *parser) query() Relation {
 	return nested(p, func() Relation {
-		start := p.pos
+		start, outer := p.pos, p.statementTables
+		p.statementTables = nil
 		with := p.commonTables()
-		return p.under(start, with, p.queryBody())
+		query := p.under(start, with, p.queryBody())
+		p.statementTables = outer
+		return p.under(start, outer, query)
 	})
 }
 

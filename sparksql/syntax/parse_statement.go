@@ -9,10 +9,11 @@ import (
 
 // refusedStatements names what Spark or Databricks accepts and Tarn does not, by its first word.
 var refusedStatements = map[string]string{
-	"BEGIN": "SQL scripts (BEGIN ... END)", "DECLARE": "session variables (DECLARE)", "EXECUTE": "EXECUTE IMMEDIATE",
-	"CALL": "stored procedures (CALL)", "GRANT": "GRANT", "REVOKE": "REVOKE", "DENY": "DENY", "COPY": "COPY INTO",
+	"BEGIN": "SQL scripts (BEGIN ... END)",
+	"CALL":  "stored procedures (CALL)", "GRANT": "GRANT", "REVOKE": "REVOKE", "DENY": "DENY", "COPY": "COPY INTO",
 	"LOAD": "LOAD DATA", "MSCK": "MSCK REPAIR", "REPAIR": "REPAIR TABLE", "ADD": "ADD FILE and ADD JAR",
 	"LIST": "LIST", "CONVERT": "CONVERT TO DELTA", "UNDROP": "UNDROP", "REORG": "REORG TABLE",
+	"FSCK": "FSCK REPAIR", "REMOVE": "REMOVE WIDGET", "SYNC": "SYNC",
 	"START": "transactions", "COMMIT": "transactions", "ROLLBACK": "transactions",
 }
 
@@ -31,12 +32,13 @@ func (p *parser) statement() Statement {
 
 func (p *parser) statementBody(start int) Statement {
 	switch p.acceptAny("CREATE", "REPLACE", "APPLY", "DROP", "ALTER", "TRUNCATE", "SHOW", "DESCRIBE", "DESC", "EXPLAIN",
+		"DECLARE", "EXECUTE",
 		"RESTORE", "OPTIMIZE", "VACUUM", "SET", "RESET", "USE", "COMMENT", "REFRESH", "CACHE", "UNCACHE", "CLEAR", "ANALYZE") {
 	case "CREATE":
 		return p.create(start)
 	case "REPLACE":
 		p.expect("TABLE")
-		return p.createTable(start, true)
+		return p.createTable(true)
 	case "APPLY":
 		p.expect("CHANGES")
 		return p.changesInto(start, &ApplyChanges{})
@@ -46,7 +48,7 @@ func (p *parser) statementBody(start int) Statement {
 		return p.alter(start)
 	case "TRUNCATE":
 		p.expect("TABLE")
-		return &Truncate{Table: p.objectName()}
+		return &Truncate{Table: p.objectName(), Partition: p.partitionValues()}
 	case "SHOW":
 		return p.show()
 	case "DESCRIBE", "DESC":
@@ -54,6 +56,10 @@ func (p *parser) statementBody(start int) Statement {
 	case "EXPLAIN":
 		mode := p.acceptAny("EXTENDED", "FORMATTED", "COST", "CODEGEN", "LOGICAL")
 		return &Explain{Mode: mode, Statement: nested(p, p.statement)}
+	case "DECLARE":
+		return p.declare(start)
+	case "EXECUTE":
+		return p.executeImmediate()
 	case "RESTORE":
 		return p.restore()
 	case "OPTIMIZE":
@@ -82,7 +88,8 @@ func (p *parser) set(start int) Statement {
 	case p.at("CATALOG") && (p.peek(1).isName() || p.peek(1).kind == tokenString):
 		return p.use()
 	case (p.at("VAR") || p.at("VARIABLE")) && p.startsExpression(1):
-		p.unsupported(start, "session variables (SET VAR)")
+		p.next()
+		return p.setVariables()
 	case p.accept("-", "V"):
 		return &Set{}
 	}
@@ -219,6 +226,9 @@ func (p *parser) tuning(start int) Statement {
 	case command == "CLEAR":
 		p.expect("CACHE")
 		return &Tuning{Command: "CLEAR CACHE"}
+	case command == "CACHE" && p.at("SELECT"):
+		p.query()
+		return &Tuning{Command: "CACHE SELECT"}
 	case command == "REFRESH" && (p.accept("MATERIALIZED", "VIEW") || p.accept("STREAMING", "TABLE")):
 		refresh := &Refresh{Table: p.objectName(), Full: p.accept("FULL")}
 		p.acceptAny("SYNC", "ASYNC")

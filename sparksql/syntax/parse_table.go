@@ -192,7 +192,7 @@ func (p *parser) columnNamed(start int, name string, spec *TableSpec) *ColumnDef
 	column := &ColumnDefinition{Name: name}
 	p.accept(":")
 	if t := p.peek(0); t.kind == tokenWord && !slices.Contains([]string{"COMMENT", "MASK", "CONSTRAINT"}, t.key) {
-		column.Typed, column.Type = true, p.dataType()
+		column.Typed, column.Length, column.Type = true, p.textLength(), p.dataType()
 	}
 	for more := true; more; {
 		more = p.columnTrait(column, spec)

@@ -1,8 +1,10 @@
 package syntax
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tarn/sparksql/diag"
@@ -55,6 +57,29 @@ func (p *parser) dataType() types.Type {
 		p.collation()
 	}
 	return plain
+}
+
+// TextLength is what CHAR(n) or VARCHAR(n) adds to a column of strings. The zero value is a plain STRING.
+type TextLength struct {
+	Most   int  `json:"most"`
+	Padded bool `json:"padded,omitempty"`
+}
+
+func (l TextLength) String() string {
+	if l.Padded {
+		return fmt.Sprintf("CHAR(%d)", l.Most)
+	}
+	return fmt.Sprintf("VARCHAR(%d)", l.Most)
+}
+
+// textLength looks at the type that is next, and does not take it.
+func (p *parser) textLength() TextLength {
+	word := p.peek(0).key
+	most, err := strconv.ParseInt(p.peek(2).text, 10, 32)
+	if err != nil || word != "CHAR" && word != "CHARACTER" && word != "VARCHAR" {
+		return TextLength{}
+	}
+	return TextLength{Most: int(most), Padded: word != "VARCHAR"}
 }
 
 func (p *parser) collation() {

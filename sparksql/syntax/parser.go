@@ -30,6 +30,8 @@ type parser struct {
 	// height is that of the tallest tree finished so far at this level of nesting.
 	height int
 
+	// statementTables is the WITH before an UPDATE, DELETE or MERGE, which goes around each of its subqueries.
+	statementTables *With
 	// markers counts the `?` parameters so far.
 	markers int
 	// lastLikeMany is the position of the last LIKE ANY or LIKE ALL.

@@ -28,6 +28,7 @@ const (
 	ObjectVolume           ObjectKind = "VOLUME"
 	ObjectFunction         ObjectKind = "FUNCTION"
 	ObjectColumn           ObjectKind = "COLUMN"
+	ObjectVariable         ObjectKind = "VARIABLE"
 )
 
 // Query is a statement that gives rows.
@@ -55,6 +56,8 @@ type CreateTable struct {
 	OrReplace, IfNotExists bool
 	Query                  Relation
 	Like                   *ObjectName
+	// Clone is set for CLONE, where Like is the source and Query reads all of it.
+	Clone bool
 }
 
 // CreateView is CREATE [OR REPLACE] [TEMPORARY] VIEW. `USING format OPTIONS (path ...)` becomes a Query on read_files.
@@ -159,12 +162,15 @@ type MergeClause struct {
 	// Star is UPDATE SET * or INSERT *. Otherwise Set has the assignments, also for INSERT (columns) VALUES (...).
 	Star bool
 	Set  []*Assignment
+	// Except lists the columns that Star leaves alone.
+	Except []string
 }
 
 // Truncate is TRUNCATE TABLE.
 type Truncate struct {
 	Span
-	Table ObjectName
+	Table     ObjectName
+	Partition []*Assignment
 }
 
 // Alter is ALTER TABLE, VIEW, SCHEMA or CATALOG. One group of the fields after Name is set.
@@ -181,6 +187,9 @@ type Alter struct {
 	UnsetProperties []string
 	AddConstraint   *Constraint
 	DropConstraint  string
+	DropPrimaryKey  bool
+	// ClusterBy is empty, and not nil, for CLUSTER BY NONE or AUTO.
+	ClusterBy []string
 	// Query is ALTER VIEW ... AS.
 	Query     Relation
 	QueryText string
@@ -207,6 +216,7 @@ type ChangeColumn struct {
 	Column      Name
 	RenameTo    string
 	Type        *types.Type
+	Length      TextLength
 	Comment     *string
 	NotNull     *bool
 	Position    ColumnPosition

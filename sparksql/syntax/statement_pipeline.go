@@ -56,6 +56,7 @@ type ColumnDefinition struct {
 	// Typed is false in a list that only names columns.
 	Typed   bool
 	Type    types.Type
+	Length  TextLength
 	NotNull bool
 	Comment string
 	// Default and Generated come with their text, for storing.

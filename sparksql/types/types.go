@@ -73,6 +73,8 @@ type Field struct {
 	Type    Type
 	NotNull bool
 	Comment string
+	// PadTo is the n of a CHAR(n) column, whose values are padded with spaces.
+	PadTo int
 }
 
 // Schema is an ordered list of fields.

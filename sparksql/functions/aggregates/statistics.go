@@ -35,7 +35,9 @@ func paired(name, sql string) fn.Entry {
 	return fn.Entry{Name: name, Takes: pair, Returns: "double", SQL: sql}
 }
 
-func whenSpread(sql string) string { return "CASE WHEN @regr_sxx($1, $2) <> 0 THEN " + sql + " END" }
+func whenSpread(sql string) string {
+	return "CASE WHEN @regr_sxx($1, $2) <> 0 THEN coalesce(" + sql + ", 'nan') END"
+}
 
 func printCorrelation(p *fn.Printing) string {
 	divisor := "sqrt(@regr_sxx($1, $2) * @regr_syy($1, $2))"

@@ -40,7 +40,7 @@ func Arrays() []fn.Entry {
 		{Name: "sort_array", Takes: "array array, ascendingOrder const exact boolean = true", Returns: "$1", Nulls: fn.Total,
 			Resolve: requireOrder, Print: printSort, Go: sortArray},
 		{Name: "reverse", Takes: "array array", Returns: "$1", Nulls: fn.Total, SQL: "list_reverse($1)"},
-		{Name: "shuffle", Takes: "array array, seed any?", Returns: "$1", Nulls: fn.Total, Volatile: true, Resolve: fn.RefuseSeed, Go: shuffle},
+		{Name: "shuffle", Takes: "array array, seed any?", Returns: "$1", Nulls: fn.Total, Volatile: true, Resolve: refuseSeed, Go: shuffle},
 		{Name: "slice", Takes: "x array, start int, length int", Returns: "$1", Nulls: fn.Total, Go: slice},
 		{Name: "flatten", Takes: "arrayOfArrays array", Resolve: resolveFlatten,
 			SQL: "CASE WHEN NOT " + hasNull("$1") + " THEN flatten($1) END"},

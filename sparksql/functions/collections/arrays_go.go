@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tarn/sparksql/diag"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/value"
 )
@@ -81,6 +82,13 @@ func sortArray(_ *fn.Call, args []value.Value) (value.Value, error) {
 		slices.Reverse(elements)
 	}
 	return elements, nil
+}
+
+func refuseSeed(c *fn.Call) error {
+	if len(c.Args) > 1 {
+		return diag.Unsupported(c.At, "a seed for `%s`", c.Name)
+	}
+	return nil
 }
 
 func shuffle(_ *fn.Call, args []value.Value) (value.Value, error) {

@@ -116,14 +116,6 @@ func (c *Call) WrongCount(wanted string) error {
 	return diag.Errorf(c.At, "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`%s` takes %s arguments, but was given %d.", c.Name, wanted, len(c.Args))
 }
 
-// RefuseSeed is the Resolve of a random function whose second parameter is a seed that Tarn cannot follow.
-func RefuseSeed(c *Call) error {
-	if len(c.Args) > 1 {
-		return diag.Unsupported(c.At, "a seed for `%s`", c.Name)
-	}
-	return nil
-}
-
 // Fail makes an error with Spark's condition, for Go and Resolve to return.
 func Fail(condition, format string, args ...any) error {
 	return diag.Errorf(diag.Range{}, condition, format, args...)

@@ -31,7 +31,7 @@ func Bitwise() []fn.Entry {
 			SQL: "CASE WHEN $1 > 0 THEN $1 - 1 ELSE - $1 END % " + bitmapBits},
 		{Name: "bitmap_bucket_number", Takes: "expr bigint", Returns: "bigint", Nulls: fn.Total,
 			SQL: "CASE WHEN $1 > 0 THEN 1 + ($1 - 1) // " + bitmapBits + " ELSE $1 // " + bitmapBits + " END"},
-		{Name: "bitmap_count", Takes: "bitmap binary", Returns: "bigint", Nulls: fn.Total, Go: countBits},
+		{Name: "bitmap_count", Takes: "bitmap exact binary", Returns: "bigint", Nulls: fn.Total, Go: countBits},
 	}
 }
 

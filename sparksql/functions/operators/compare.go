@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"cmp"
 	"strings"
 
 	"tarn/sparksql/functions/casts"
@@ -23,7 +24,7 @@ func comparisons() []fn.Entry {
 	for _, symbol := range []string{"=", "<", "<=", ">", ">="} {
 		entries = append(entries, fn.Entry{
 			Name: symbol, Internal: true, Takes: "left any, right any", Returns: "boolean", Nulls: fn.Total,
-			Resolve: resolveComparison, Label: fn.Infix(symbol), Go: compareBy(symbol),
+			Resolve: resolveComparison, Label: labelComparison, Go: compareBy(symbol),
 			Print: func(p *fn.Printing) string {
 				if symbol != "=" && p.Arg(0).IsNested() {
 					// Within an array or a struct DuckDB puts NULL last.
@@ -41,6 +42,31 @@ func comparisons() []fn.Entry {
 				return "(" + args[0] + " IN (" + strings.Join(args[1:], ", ") + "))"
 			}},
 	)
+}
+
+// labelComparison shows a decimal constant that bounds an integer as the whole number that Spark puts in its place.
+func labelComparison(c *fn.Call, args []string) string {
+	for i, arg := range c.Args {
+		literal, _ := uncast(arg).(*plan.Literal)
+		if literal == nil || c.Name == "=" || !uncast(c.Args[1-i]).Type().IsIntegral() {
+			continue
+		}
+		if bound, ok := literal.Value.(value.Decimal); ok {
+			rounding := value.Ceiling
+			if (c.Name == ">" || c.Name == "<=") == (i == 1) {
+				rounding = value.Floor
+			}
+			args[i] = bound.Round(0, rounding).String()
+		}
+	}
+	return fn.Infix(c.Name)(c, args)
+}
+
+func uncast(e plan.Expr) plan.Expr {
+	if cast, ok := e.(*plan.Cast); ok && cast.Implicit {
+		return cast.Arg
+	}
+	return e
 }
 
 func compareBy(symbol string) fn.Eval {
@@ -69,7 +95,7 @@ func Compared(c *fn.Call, left, right plan.Expr) (types.Type, error) {
 	switch {
 	case !ok:
 		return common, differentTypes(c, a, b)
-	case !common.Orderable() && common.Kind != types.KindCalendarInterval:
+	case !common.Orderable():
 		return common, c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s cannot be compared", common.Quoted())
 	default:
 		return common, nil
@@ -92,6 +118,7 @@ func resolveComparison(c *fn.Call) error {
 	if err == nil {
 		c.CastArg(0, common)
 		c.CastArg(1, common)
+		err = padOperands(c)
 	}
 	return err
 }
@@ -108,7 +135,7 @@ func resolveBetween(c *fn.Call) error {
 	if c.Arg(1).Equal(c.Arg(2)) {
 		c.CastArg(0, c.Arg(1))
 	}
-	return nil
+	return padOperands(c)
 }
 
 func printBetween(p *fn.Printing) string {
@@ -136,7 +163,7 @@ func resolveIn(c *fn.Call) error {
 	if err == nil && !common.Orderable() {
 		return c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s cannot be compared", common.Quoted())
 	}
-	return err
+	return cmp.Or(err, padOperands(c))
 }
 
 func printIn(p *fn.Printing) string {

@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/binary"
 	"math"
+	"math/rand/v2"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ var random = []fn.Entry{
 			return draw(p, 0, "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())", (*generator).normal)
 		}},
 	{Name: "uniform", Takes: "min const numeric, max const numeric, seed const integral?", Volatile: true, Resolve: resolveUniform, Print: printUniform},
+	{Name: "randstr", Takes: "length const int, seed const integral?", Returns: "string", Volatile: true, Resolve: checkLength, Print: printText},
 	{Name: "uuid", Returns: "string", Nulls: fn.Never, Volatile: true, SQL: "uuid()"},
 	{Name: "monotonically_increasing_id", Returns: "bigint", Nulls: fn.Never, Volatile: true, Print: func(p *fn.Printing) string {
 		var rows atomic.Int64
@@ -44,12 +46,43 @@ func draw(p *fn.Printing, seedAt int, unseeded string, next func(*generator) flo
 		return unseeded
 	}
 	seed, _ := p.Int(seedAt)
+	return seeded(p, seed, types.Double, func(g *generator) value.Value { return next(g) })
+}
+
+func seeded(p *fn.Printing, seed int64, result types.Type, next func(*generator) value.Value) string {
 	g := newGenerator(seed)
 	var mutex sync.Mutex
-	return series(p, types.Double, func() value.Value {
+	return series(p, result, func() value.Value {
 		mutex.Lock()
 		defer mutex.Unlock()
 		return next(g)
+	})
+}
+
+// longestRandomText bounds randstr, whose values lie outside the memory limit.
+const longestRandomText = 1 << 20
+
+func checkLength(c *fn.Call) error {
+	if length, _ := c.Int(0); length < 0 || length > longestRandomText {
+		return fn.Fail("INVALID_PARAMETER_VALUE.LENGTH", "The length of `randstr` must be from 0 to %d.", longestRandomText)
+	}
+	return nil
+}
+
+func printText(p *fn.Printing) string {
+	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	length, _ := p.Int(0)
+	seed, given := p.Int(1)
+	if !given {
+		seed = rand.Int64()
+	}
+	return seeded(p, seed, types.String, func(g *generator) value.Value {
+		chars := make([]byte, length)
+		for i := range chars {
+			drawn := int32(g.next(32)) % int32(len(alphabet))
+			chars[i] = alphabet[max(drawn, -drawn)]
+		}
+		return string(chars)
 	})
 }
 

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"math/rand/v2"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -17,7 +16,6 @@ func wordEntries() []fn.Entry {
 		{Name: "luhn_check", Takes: "str string", Returns: "boolean", Nulls: fn.Total, Go: unary(luhn)},
 		{Name: "mask", Returns: "string", Nulls: fn.Handles, ByName: true, Resolve: checkMask, Go: mask,
 			Takes: "str exact string, upperChar const string = 'X', lowerChar const string = 'x', digitChar const string = 'n', otherChar const string = NULL"},
-		{Name: "randstr", Takes: "length const int, seed any?", Returns: "string", Volatile: true, Resolve: fn.RefuseSeed, Go: randomText},
 	}
 }
 
@@ -120,16 +118,4 @@ func mask(_ *fn.Call, args []value.Value) (value.Value, error) {
 		}
 	}
 	return out.String(), nil
-}
-
-func randomText(_ *fn.Call, args []value.Value) (value.Value, error) {
-	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	if args[0].(int64) < 0 {
-		return nil, fn.Fail("INVALID_PARAMETER_VALUE.LENGTH", "The length of `randstr` cannot be negative.")
-	}
-	chars := make([]byte, args[0].(int64))
-	for i := range chars {
-		chars[i] = alphabet[rand.IntN(len(alphabet))]
-	}
-	return string(chars), nil
 }
