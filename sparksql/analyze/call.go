@@ -275,7 +275,7 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 		}
 	}
 	function := "struct("
-	if node.Operator {
+	if node.Row {
 		// Spark names (a, b) as the call that it becomes.
 		function = "named_struct("
 		for i, name := range names {

@@ -65,8 +65,18 @@ func checkBesideGrouping(node syntax.Node, lifted plan.Expr, g *grouping) {
 		subquery, ok := e.(*plan.Subquery)
 		return ok && subquery.Kind == plan.ScalarSubquery && readsAny(plan.OuterReads(subquery.Plan), plan.Assigned(g.Keys))
 	}
-	if plan.Contains(lifted, isCorrelated) && !plan.Contains(lifted, isWindow) {
+	if plan.Contains(lifted, isCorrelated) && !plan.Contains(lifted, isWindow) && writesSubquery(node) {
 		fail(diag.Errorf(node.Range(), "SCALAR_SUBQUERY_IS_IN_GROUP_BY_OR_AGGREGATE_FUNCTION",
 			"A correlated subquery is neither in GROUP BY nor within an aggregate function.").WithHint("Write any_value(...) around it."))
 	}
+}
+
+// writesSubquery tells a subquery in the text from one in the body of a SQL function.
+func writesSubquery(node syntax.Node) (found bool) {
+	syntax.Walk(node, func(node syntax.Node) bool {
+		_, isSubquery := node.(*syntax.Subquery)
+		found = found || isSubquery
+		return !found
+	})
+	return found
 }

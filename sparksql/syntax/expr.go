@@ -85,7 +85,9 @@ type Call struct {
 	// Args holds the positional arguments, then any NamedArgument.
 	Args []Expr
 	// Operator says that the call was written as an operator, so no user's function can stand for it.
-	Operator    bool
+	Operator bool
+	// Row says that a call of struct was written (a, b).
+	Row         bool
 	Distinct    bool
 	Nulls       NullTreatment
 	Filter      Expr

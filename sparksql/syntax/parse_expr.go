@@ -154,7 +154,7 @@ func (p *parser) inPredicate(start int, subject Expr) Expr {
 		return p.operator(start, "in", append([]Expr{subject}, parenList(p, p.expression)...)...)
 	}
 	values := []Expr{subject}
-	if row, ok := subject.(*Call); ok && row.Operator && row.Name[0] == "struct" {
+	if row, ok := subject.(*Call); ok && row.Row {
 		values = row.Args
 	}
 	query := parenthesized(p, p.query)

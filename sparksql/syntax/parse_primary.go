@@ -100,7 +100,9 @@ func (p *parser) bracketed() Expr {
 		// The commas belonged to a type, as in (m::MAP<INT, INT>).
 		return items[0]
 	}
-	return p.operator(start, "struct", items...)
+	row := p.operator(start, "struct", items...)
+	row.Row = true
+	return row
 }
 
 func (p *parser) lambda(start int, params []string) Expr {

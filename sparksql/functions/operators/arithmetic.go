@@ -45,9 +45,7 @@ func (op arithmetic) resolve(c *fn.Call) error {
 	if err := op.coerce(c); err != nil {
 		return err
 	}
-	if op.try {
-		tolerateBadText(c)
-	}
+
 	c.T = c.Arg(0)
 	switch {
 	case op.symbol == "div":
@@ -73,6 +71,9 @@ func (op arithmetic) coerce(c *fn.Call) error {
 		return nil
 	}
 	common, ok := types.Wider(c.Legacy, a, b)
+	if ok && common.IsNumeric() {
+		op.readText(c, common)
+	}
 	switch {
 	case !ok:
 		return differentTypes(c, a, b)
@@ -88,6 +89,17 @@ func (op arithmetic) coerce(c *fn.Call) error {
 	c.CastArg(0, common)
 	c.CastArg(1, common)
 	return nil
+}
+
+// readText makes a number of an operand that is text. Beside an integer it must be whole, even in a division.
+func (op arithmetic) readText(c *fn.Call, as types.Type) {
+	for i, arg := range c.Args {
+		if arg.Type().Kind == types.KindString && op.try {
+			c.Args[i] = &plan.Cast{Arg: arg, T: as, Mode: plan.CastTry, Implicit: true}
+		} else if arg.Type().Kind == types.KindString {
+			c.CastArg(i, as)
+		}
+	}
 }
 
 // lenient reports whether a failure gives NULL.
@@ -215,15 +227,4 @@ func (op arithmetic) evalFloat(a, b float64) float64 {
 		return math.Mod(remainder+b, b)
 	}
 	return remainder
-}
-
-// tolerateBadText makes NULL of an operand that is text and no number.
-func tolerateBadText(c *fn.Call) {
-	for i, arg := range c.Args {
-		if cast, ok := arg.(*plan.Cast); ok && cast.Mode == plan.CastANSI && cast.Arg.Type().Kind == types.KindString {
-			tolerant := *cast
-			tolerant.Mode = plan.CastTry
-			c.Args[i] = &tolerant
-		}
-	}
 }
