@@ -3,7 +3,6 @@ package kernel
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -11,6 +10,7 @@ import (
 	"tarn/engine/authz"
 	"tarn/engine/graph"
 	"tarn/engine/scope"
+	"tarn/kernel/python/hints"
 	"tarn/kernel/wire"
 	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
@@ -33,9 +33,7 @@ func (s *Session) Check(ctx context.Context, pipeline Pipeline, cell Cell) ([]di
 	if !Declares(cell) {
 		mistakes = checkPlain(ctx, within, cell)
 	}
-	hasPython := slices.ContainsFunc(pipeline.Scripts, func(script Script) bool {
-		return slices.ContainsFunc(script.Cells, func(other Cell) bool { return other.Language == Python })
-	})
+	hasPython := pythonCode(pipeline) != ""
 	return slices.DeleteFunc(diag.Problems(mistakes), func(problem diag.Problem) bool {
 		mayBeFromPython := hasPython && slices.Contains([]string{"TABLE_OR_VIEW_NOT_FOUND", "UNRESOLVED_ROUTINE"}, problem.Condition)
 		return problem.Place == nil || problem.Place.Cell != cell.Source.Cell || mayBeFromPython
@@ -77,41 +75,57 @@ func checkPlain(ctx context.Context, within *scope.Scope, cell Cell) error {
 	return errors.Join(mistakes...)
 }
 
-// pythonTable matches a table's name as it is being typed in a call such as spark.read.table("...
-var pythonTable = regexp.MustCompile(`\b(?:table|read|read_stream|readStream)\(\s*["']([\w.]*)$`)
-
-// Complete says what may stand at an offset, in UTF-16 units, in a cell of a pipeline. In Python, which it never runs,
-// it knows only the names of tables.
-func (s *Session) Complete(ctx context.Context, pipeline Pipeline, cell Cell, offset int) (wire.Completions, error) {
-	units := utf16.Encode([]rune(cell.Source.Text))
-	completions := wire.Completions{From: min(max(offset, 0), len(units))}
-	text, cursor := cell.Source.Text, len(string(utf16.Decode(units[:completions.From])))
-	if cell.Language == Python {
-		typed := pythonTable.FindStringSubmatch(text[:min(cursor, len(text))])
-		if typed == nil {
-			return completions, nil
+// Complete says what may stand at an offset, in UTF-16 units, in a cell of a pipeline. It never runs Python.
+func (s *Session) Complete(ctx context.Context, pipeline Pipeline, cell Cell, offset int) (completions wire.Completions, err error) {
+	text := cell.Source.Text
+	units := utf16.Encode([]rune(text))
+	cursor := min(len(text), len(string(utf16.Decode(units[:min(max(offset, 0), len(units))]))))
+	// Resolving the pipeline is the slow part, and most places in Python do not need it.
+	at := func(text string, cursor int) (int, []complete.Option) {
+		var completer complete.Completer
+		if completer, err = s.sqlCompleter(ctx, pipeline); err != nil {
+			return cursor, nil
 		}
-		text = "SELECT * FROM " + typed[1]
-		cursor = len(text)
+		return completer.At(ctx, text, cursor)
 	}
+	if cell.Language == Python {
+		vocabulary, err := s.python.Vocabulary(ctx)
+		if err != nil {
+			return completions, err
+		}
+		at = hints.Completer{Vocabulary: vocabulary, Code: pythonCode(pipeline), SQL: at}.At
+	}
+	from, options := at(text, cursor)
+	completions.From = len(utf16.Encode([]rune(text[:from])))
+	for _, option := range options {
+		completions.Options = append(completions.Options, wire.Completion(option))
+	}
+	return completions, err
+}
+
+func pythonCode(pipeline Pipeline) string {
+	var code strings.Builder
+	for _, script := range pipeline.Scripts {
+		for _, cell := range script.Cells {
+			if cell.Language == Python {
+				code.WriteString(cell.Source.Text + "\n")
+			}
+		}
+	}
+	return code.String()
+}
+
+func (s *Session) sqlCompleter(ctx context.Context, pipeline Pipeline) (complete.Completer, error) {
 	within, resolved, err := s.editorScope(ctx, pipeline)
 	if err != nil {
-		return completions, err
+		return complete.Completer{}, err
 	}
-	completer := complete.Completer{
+	return complete.Completer{
 		Analyzer: within.Analyzer(), Syntax: within.Context.ParseOptions(),
 		Objects: func(ctx context.Context, qualifier syntax.Name) []complete.Option {
 			return objectsUnder(scope.WithoutLive(append(slices.Clone(qualifier), "")), writtenNames(ctx, within, resolved))
 		},
-	}
-	from, options := completer.At(ctx, text, cursor)
-	completions.From -= len(utf16.Encode([]rune(diag.Range{Source: &diag.Source{Text: text}, Start: from, End: cursor}.Text())))
-	for _, option := range options {
-		if cell.Language == SQL || option.Kind != complete.Keyword && option.Kind != complete.Function {
-			completions.Options = append(completions.Options, wire.Completion(option))
-		}
-	}
-	return completions, nil
+	}, nil
 }
 
 // objectsUnder offers the part that follows a qualifier, which ends in an empty part that stands for it.

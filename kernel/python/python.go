@@ -16,6 +16,7 @@ import (
 
 	"tarn/engine/define"
 	"tarn/engine/exec"
+	"tarn/kernel/python/hints"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
 )
@@ -81,6 +82,7 @@ type Interpreter struct {
 	// sessionViews are the temporary views that Python made in the session.
 	sessionViews views
 	lastLoad     atomic.Int64
+	vocabulary   atomic.Pointer[hints.Vocabulary]
 
 	mu      sync.Mutex
 	process *process

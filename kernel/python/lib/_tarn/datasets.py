@@ -94,6 +94,7 @@ def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
 
         return decorate if query_function is None else decorate(query_function)
 
+    decorator.__doc__ = f"{public_name}({', '.join(keywords)}): declares a dataset."
     return decorator
 
 
