@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"tarn/lakehouse/sqlitedb"
@@ -31,67 +30,42 @@ func (l *Log) Latest(ctx context.Context) ([]Update, error) {
 
 // PipelinesOfOthers names the pipelines that anyone but this user has updated, in any environment.
 func (l *Log) PipelinesOfOthers(ctx context.Context, user string) ([]string, error) {
-	return sqlitedb.Select(ctx, l.DB, func(name *string) []any { return []any{name} },
+	return sqlitedb.Select(ctx, l.DB, sqlitedb.Column[string],
 		"SELECT DISTINCT pipeline FROM updates WHERE user_name <> ?", user)
 }
 
 func (l *Log) updates(ctx context.Context, where string, args ...any) ([]Update, error) {
-	rows, err := l.DB.QueryContext(ctx, `SELECT id, pipeline, catalog_name, schema_name, user_name, state, started_at,
-		request, coalesce(summary, 'null') FROM updates WHERE environment = ? AND `+where, append([]any{l.Environment}, args...)...)
-	if err != nil {
-		return nil, fmt.Errorf("read updates: %w", err)
-	}
-	defer rows.Close()
-	updates := []Update{}
-	for rows.Next() {
-		update, err := scanUpdate(rows)
-		if err != nil {
-			return nil, fmt.Errorf("read updates: %w", err)
-		}
-		updates = append(updates, update)
-	}
-	return updates, rows.Err()
-}
-
-func scanUpdate(rows *sql.Rows) (u Update, err error) {
-	var started int64
-	var request, summary []byte
-	if err := rows.Scan(&u.ID, &u.Pipeline, &u.Catalog, &u.Schema, &u.User, &u.State, &started, &request, &summary); err != nil {
-		return u, err
-	}
-	u.Started = time.UnixMicro(started).UTC()
-	if err := json.Unmarshal(request, &u.Request); err != nil {
-		return u, err
-	}
-	return u, json.Unmarshal(summary, &u.Summary)
+	return sqlitedb.Select(ctx, l.DB, func(u *Update) []any {
+		return []any{&u.ID, &u.Pipeline, &u.Catalog, &u.Schema, &u.User, &u.State, microseconds{&u.Started}, jsonText{&u.Request}, jsonText{&u.Summary}}
+	}, `SELECT id, pipeline, catalog_name, schema_name, user_name, state, started_at, request, summary
+		FROM updates WHERE environment = ? AND `+where, append([]any{l.Environment}, args...)...)
 }
 
 // Events lists one update's events in order.
 func (l *Log) Events(ctx context.Context, updateID string) ([]Event, error) {
-	return l.events(ctx, "update_id = ?", updateID)
+	return sqlitedb.Select(ctx, l.DB, func(e *Event) []any {
+		return []any{microseconds{&e.At}, &e.UpdateID, &e.Level, &e.Type, &e.Message, &e.FlowID, &e.Flow, &e.Dataset, &e.Details, &e.Error}
+	}, `SELECT at, update_id, level, event_type, message, flow_id, flow_name, dataset, details, error
+		FROM events WHERE update_id = ? ORDER BY at`, updateID)
 }
 
-// PipelineEvents lists all of a pipeline's events in order.
-func (l *Log) PipelineEvents(ctx context.Context, pipeline string) ([]Event, error) {
-	return l.events(ctx, "environment = ? AND pipeline = ?", l.Environment, pipeline)
+// microseconds scans a stored time.
+type microseconds struct{ time *time.Time }
+
+func (m microseconds) Scan(column any) error {
+	var at sql.NullInt64
+	err := at.Scan(column)
+	*m.time = time.UnixMicro(at.Int64).UTC()
+	return err
 }
 
-func (l *Log) events(ctx context.Context, where string, args ...any) ([]Event, error) {
-	rows, err := l.DB.QueryContext(ctx, `SELECT at, update_id, level, event_type, message, flow_id, flow_name, dataset,
-		details, error FROM events WHERE `+where+" ORDER BY at", args...)
-	if err != nil {
-		return nil, fmt.Errorf("read events: %w", err)
+// jsonText scans JSON, and leaves its target alone for NULL.
+type jsonText struct{ target any }
+
+func (j jsonText) Scan(column any) error {
+	var text sql.NullString
+	if err := text.Scan(column); err != nil || !text.Valid {
+		return err
 	}
-	defer rows.Close()
-	events := []Event{}
-	for rows.Next() {
-		var e Event
-		var at int64
-		if err := rows.Scan(&at, &e.UpdateID, &e.Level, &e.Type, &e.Message, &e.FlowID, &e.Flow, &e.Dataset, &e.Details, &e.Error); err != nil {
-			return nil, fmt.Errorf("read events: %w", err)
-		}
-		e.At = time.UnixMicro(at).UTC()
-		events = append(events, e)
-	}
-	return events, rows.Err()
+	return json.Unmarshal([]byte(text.String), j.target)
 }

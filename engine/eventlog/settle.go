@@ -13,10 +13,13 @@ import (
 func (l *Log) Settle(ctx context.Context, lake *lakehouse.Lake) error {
 	running, err := sqlitedb.Select(ctx, l.DB, sqlitedb.Column[string],
 		`SELECT DISTINCT pipeline FROM updates WHERE state = '`+string(report.Running)+`' AND environment = ?`, l.Environment)
+	if err != nil {
+		return err
+	}
 	for _, pipeline := range running {
 		if err := lake.IfIdle(ctx, pipeline, func() error { return l.FailAbandoned(ctx, pipeline) }); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }

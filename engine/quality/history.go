@@ -141,6 +141,7 @@ func (h *History) add(c *commit, counted report.RuleResult) {
 		rule.flows[c.flow] = past
 	}
 	added.queryChanged, past.query = past.query != c.hash, c.hash
+	rule.Learning = len(past.rates.sorted) < minHistory
 	if !c.fullRefresh {
 		added.anomaly = past.judge(counted.Failed, counted.Passed+counted.Failed)
 	}

@@ -65,15 +65,20 @@ func TestSteadyNoiseAndWeekendsAreQuiet(t *testing.T) {
 	}
 }
 
-func TestSeries(t *testing.T) {
+func openLog(t *testing.T) *sqlitedb.DB {
 	db, err := sqlitedb.Open(t.Context(), filepath.Join(t.TempDir(), "lake.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	t.Cleanup(func() { _ = db.Close() })
 	if err := db.Migrate(t.Context(), "eventlog", eventlog.Migrations...); err != nil {
 		t.Fatal(err)
 	}
+	return db
+}
+
+func TestSeries(t *testing.T) {
+	db := openLog(t)
 	record := func(at, condition, hash string, full bool, failed int64) {
 		now, _ := time.Parse(time.RFC3339, at)
 		log := &eventlog.Log{DB: db, Clock: func() time.Time { return now }}
@@ -90,7 +95,7 @@ func TestSeries(t *testing.T) {
 	history := NewHistory(db.DB, "")
 	ask := func(query report.QualityQuery) []report.QualityPoint {
 		all, err := history.Series(t.Context(), query, func(string, string) bool { return true })
-		if err != nil || len(all) != 1 || all[0].Dataset != "t" {
+		if err != nil || len(all) != 1 || all[0].Dataset != "t" || !all[0].Learning {
 			t.Fatalf("got %+v, %v", all, err)
 		}
 		return all[0].Points
@@ -117,5 +122,46 @@ func TestSeries(t *testing.T) {
 	}
 	if points := ask(report.QualityQuery{Bucket: "update", From: points[1].At, To: points[1].End}); len(points) != 2 {
 		t.Errorf("that day's updates: %+v", points)
+	}
+}
+
+func TestStalls(t *testing.T) {
+	// A letter is an update: x brought rows, a dot none, and ! none and must find the feed stalled.
+	for _, c := range []struct {
+		name, updates string
+		every         time.Duration
+		request       report.Request
+	}{
+		{"a daily feed, the morning that it stops", "xxxxxx!!x", 24 * time.Hour, report.Request{}},
+		{"too short a past", "xxxxx...", 24 * time.Hour, report.Request{}},
+		{"weekends", "xx..xxxxx..xxxxx..!", 24 * time.Hour, report.Request{}},
+		{"a feed that was retired", "xxxxxx!!!!!!!...", 24 * time.Hour, report.Request{}},
+		{"updates more often than files", "x...x...x...x...x...x....!", time.Hour, report.Request{}},
+		{"a short lull", "xxxxxx..!", 11 * time.Minute, report.Request{}},
+		{"trying things out", "xxxxxx...", 24 * time.Hour, report.Request{Development: true}},
+		{"a continuous update", "xxxxxx.!", time.Hour, report.Request{Continuous: true}},
+	} {
+		now := time.Date(2026, 1, 1, 6, 0, 0, 0, time.UTC)
+		log := &eventlog.Log{DB: openLog(t), Clock: func() time.Time { return now }}
+		for i, letter := range c.updates {
+			now = now.Add(c.every)
+			update := eventlog.Update{ID: now.String(), Pipeline: "p", Started: now, Request: c.request, State: report.Completed}
+			if c.request.Continuous {
+				update.State = report.Running
+			}
+			recorder, err := log.Begin(t.Context(), update)
+			if err != nil {
+				t.Fatal(err)
+			}
+			event := eventlog.NewEvent(eventlog.FlowProgress, "", eventlog.Fields{"status": report.Completed})
+			event.Flow, event.Dataset = "f", "t"
+			result := eventlog.Result{Flow: "f", Dataset: "t", RowsWritten: int64(strings.Count(string(letter), "x"))}
+			if err := log.DB.Write(t.Context(), func(tx *sql.Tx) error { return recorder.Record(tx, event, result) }); err != nil {
+				t.Fatal(err)
+			}
+			if stalls, _, err := Stalls(t.Context(), log, update); err != nil || (len(stalls) == 1) != (letter == '!') {
+				t.Errorf("%s, update %d: %v, %v", c.name, i, stalls, err)
+			}
+		}
 	}
 }

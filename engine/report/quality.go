@@ -21,6 +21,8 @@ type QualitySeries struct {
 	Dataset string `json:"dataset"`
 	Table   string `json:"table"`
 	Rule    Rule   `json:"rule"`
+	// Learning is set while the rule's past was too short for its latest result to be judged.
+	Learning bool `json:"learning,omitempty"`
 	// Points are in time order. A bucket with no update has no point.
 	Points []QualityPoint `json:"points"`
 }

@@ -1,14 +1,12 @@
-// Package alert turns failed updates, anomalies and crossed thresholds into alerts, and delivers them to webhooks.
+// Package alert turns failed updates, anomalies, crossed thresholds and stalled feeds into alerts, and delivers them.
 // The same history can be observed any number of times: each alert is raised once, and queued in the same transaction.
 package alert
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"tarn/engine/report"
 	"tarn/notebook/access"
 	"tarn/notebook/api"
 	"tarn/notebook/refusal"
@@ -27,6 +25,7 @@ const (
 	Failure   = "failure"
 	Anomaly   = "anomaly"
 	Threshold = "threshold"
+	Stall     = "stall"
 )
 
 // Store is the workspace's alerts, thresholds and destinations.
@@ -94,47 +93,6 @@ func raise(tx workspace.Querier, alert api.Alert) error {
 	}
 	return tx.Exec(`INSERT INTO deliveries (alert, destination) SELECT ?1, id FROM destinations WHERE pipeline IN ('', ?2);
 		DELETE FROM alerts WHERE id <= ?1 - ?3`, id, alert.Pipeline, keptAlerts)
-}
-
-// Findings reads a rule's results, one point for each update, against its anomalies and thresholds.
-func Findings(series report.QualitySeries, notebook string, thresholds []api.Threshold) []api.Alert {
-	bound := slices.IndexFunc(thresholds, func(t api.Threshold) bool {
-		return t.Dataset == series.Dataset && t.Rule == series.Rule.Name
-	})
-	var findings []api.Alert
-	for _, point := range series.Points {
-		add := func(kind, message string) {
-			if message != "" {
-				message = fmt.Sprintf("%s, rule %s: %s", series.Dataset, series.Rule.Name, message)
-			}
-			findings = append(findings, api.Alert{
-				Kind: kind, Pipeline: series.Pipeline, Notebook: notebook, Dataset: series.Dataset, Rule: series.Rule.Name,
-				UpdateID: point.UpdateID, Message: message, At: point.End,
-			})
-		}
-		// A full refresh counts all of history at once, which says nothing about today.
-		if point.FullRefresh {
-			continue
-		}
-		add(Anomaly, point.Anomaly)
-		if bound >= 0 {
-			add(Threshold, crossing(thresholds[bound], point))
-		} else {
-			add(Threshold, "")
-		}
-	}
-	return findings
-}
-
-func crossing(bound api.Threshold, point report.QualityPoint) string {
-	total := point.Passed + point.Failed
-	if bound.MaxFailed != nil && point.Failed > *bound.MaxFailed {
-		return fmt.Sprintf("%d of %d rows failed, over the threshold of %d.", point.Failed, total, *bound.MaxFailed)
-	}
-	if rate := float64(point.Failed) / float64(max(total, 1)); bound.MaxRate != nil && rate > *bound.MaxRate {
-		return fmt.Sprintf("%d of %d rows failed (%.3g%%), over the threshold of %.3g%%.", point.Failed, total, 100*rate, 100**bound.MaxRate)
-	}
-	return ""
 }
 
 // List gives the latest 200 alerts of some notebooks, or for an administrator of all pipelines.

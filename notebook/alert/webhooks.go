@@ -118,7 +118,7 @@ var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 func payload(format string, alert api.Alert, site string) any {
 	link := site + "/quality?pipeline=" + url.QueryEscape(alert.Pipeline)
-	if alert.Kind == Failure && alert.Notebook != "" {
+	if (alert.Kind == Failure || alert.Kind == Stall) && alert.Notebook != "" {
 		link = site + "/notebooks/" + alert.Notebook
 	}
 	if format == "slack" {

@@ -69,7 +69,7 @@ type Uploaded struct {
 // Alert tells of something that needs attention.
 type Alert struct {
 	ID int64 `json:"id"`
-	// Kind is "failure", "anomaly" or "threshold".
+	// Kind is "failure", "anomaly", "threshold" or "stall".
 	Kind     string    `json:"kind"`
 	Pipeline string    `json:"pipeline"`
 	Notebook string    `json:"notebook,omitempty"`

@@ -113,6 +113,11 @@ func (l *Lake) Events(ctx context.Context, pipeline, updateID string) ([]wire.Ev
 	return events, err
 }
 
+// Stalls lists the flows of an update whose feeds have stopped, as quality.Stalls does.
+func (l *Lake) Stalls(ctx context.Context, update eventlog.Update) ([]quality.Stall, time.Time, error) {
+	return quality.Stalls(ctx, l.log, update)
+}
+
 // Quality gives the histories of the rules whose pipeline or table the user may read.
 func (l *Lake) Quality(ctx context.Context, rights authz.Authorizer, query report.QualityQuery) ([]report.QualitySeries, error) {
 	return l.history.Series(ctx, query, func(pipeline, table string) bool {

@@ -125,6 +125,13 @@ func (s *Server) reviewPipeline(ctx context.Context, latest eventlog.Update) err
 	for _, series := range all {
 		findings = append(findings, alert.Findings(series, header.ID, thresholds)...)
 	}
+	stalls, at, err := s.lake.Stalls(ctx, latest)
+	if err != nil {
+		return err
+	}
+	if !at.IsZero() {
+		findings = append(findings, alert.StallFinding(latest, header.ID, stalls, at))
+	}
 	failure, err := s.outsideFailure(latest, header.ID)
 	if err != nil {
 		return err

@@ -56,3 +56,18 @@ func TestUpdatesFromOutsideRaiseAlertsAndTheirViolationsExpire(t *testing.T) {
 	contains(t, <-received, "outside: t, rule valid: 882 of 5086 rows failed")
 	contains(t, <-received, "The update failed.", "never")
 }
+
+func TestAFeedThatStopsRaisesAnAlert(t *testing.T) {
+	s := newSite(t)
+	const pipeline = `CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('/Volumes/c/s/v', format => 'csv');
+		CREATE STREAMING TABLE clean AS SELECT * FROM STREAM raw`
+	for daysAgo := 6; daysAgo > 0; daysAgo-- {
+		s.admin.must(fmt.Sprintf("PUT /files/content?path=/Volumes/c/s/v/%d.csv", daysAgo), "a\n1\n")
+		s.updateOutside(daysAgo, pipeline)
+	}
+	check(t, s.SendAlerts(t.Context()))
+	s.admin.must("GET /alerts", nil, "!kind")
+	s.updateOutside(0, pipeline)
+	check(t, s.SendAlerts(t.Context()))
+	s.admin.must("GET /alerts", nil, `"kind":"stall"`, "New rows are overdue in raw, clean. The last reached raw on")
+}
