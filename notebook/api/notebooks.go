@@ -196,13 +196,14 @@ type Publication struct {
 // Schedule runs a published revision as the person who published it.
 type Schedule struct {
 	ScheduleSpec
-	ID           string    `json:"id"`
-	Notebook     string    `json:"notebook"`
-	NotebookName string    `json:"notebookName"`
-	Revision     int       `json:"revision"`
-	Publisher    string    `json:"publisher"`
-	Paused       bool      `json:"paused"`
-	Next         time.Time `json:"next,omitzero"`
+	ID           string `json:"id"`
+	Notebook     string `json:"notebook"`
+	NotebookName string `json:"notebookName"`
+	Revision     int    `json:"revision"`
+	Publisher    string `json:"publisher"`
+	Paused       bool   `json:"paused"`
+	// Next is a cron's next firing. For the other triggers it is when they are next looked at.
+	Next time.Time `json:"next,omitzero"`
 }
 
 // Pause stops or resumes a schedule.

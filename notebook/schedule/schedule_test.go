@@ -82,6 +82,8 @@ func TestFiringsAcrossChangesOfTheClocksAndRestarts(t *testing.T) {
 		{"east of Greenwich too", "30 2 * * *", "Europe/Berlin", "2026-10-24T12:00:00Z", 48, "25 00:30, 26 01:30"},
 		{"hourly in spring", "0 * * * *", "Europe/London", "2026-03-28T23:30:00Z", 3, "29 00:00, 29 01:00, 29 02:00"},
 		{"hourly in autumn", "0 * * * *", "Europe/London", "2026-10-24T23:30:00Z", 3, "25 00:00, 25 01:00, 25 02:00"},
+		{"Sunday as 7", "0 6 * * 7", "", "2026-01-02T00:00:00Z", 96, "04 06:00"},
+		{"a range that ends on Sunday", "0 6 * * 6-7", "", "2026-01-02T00:00:00Z", 96, "03 06:00, 04 06:00"},
 		{"a skipped midnight", "@daily", "America/Santiago", "2026-09-05T12:00:00Z", 48, "06 04:00, 07 03:00"},
 	} {
 		b := newBench(t, c.start, api.ScheduleSpec{Trigger: api.TriggerCron, Cron: c.cron, Zone: c.zone})
