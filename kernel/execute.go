@@ -30,6 +30,8 @@ const (
 type Cell struct {
 	Language Language
 	Source   *diag.Source
+	// MaxRows, unless it is zero, bounds the result of each plain SQL query.
+	MaxRows int64
 }
 
 // Output takes what a cell gives.
@@ -59,14 +61,14 @@ func (s *Session) Steps(cell Cell, out Output) iter.Seq[func(context.Context) er
 			return
 		}
 		for _, text := range syntax.Split(cell.Source) {
-			if !yield(func(ctx context.Context) error { return diag.Locate(s.step(ctx, text, out), text) }) {
+			if !yield(func(ctx context.Context) error { return diag.Locate(s.step(ctx, text, cell.MaxRows, out), text) }) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Session) step(ctx context.Context, text diag.Range, out Output) (err error) {
+func (s *Session) step(ctx context.Context, text diag.Range, maxRows int64, out Output) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
 			err = diag.Errorf(text, "INTERNAL_ERROR", "This is a fault in Tarn: %v\n%s", panicked, debug.Stack())
@@ -77,8 +79,8 @@ func (s *Session) step(ctx context.Context, text diag.Range, out Output) (err er
 	if err != nil {
 		return err
 	}
-	if query, ok := statement.(*syntax.Query); ok && s.config.MaxRows > 0 {
-		count := &syntax.Literal{Type: types.Int, Value: s.config.MaxRows}
+	if query, ok := statement.(*syntax.Query); ok && maxRows > 0 {
+		count := &syntax.Literal{Type: types.Int, Value: maxRows}
 		statement = &syntax.Query{Span: query.Span, Relation: &syntax.Limit{Input: query.Relation, Count: count}}
 	}
 	rows, err := s.Run(ctx, statement, out.Warn)

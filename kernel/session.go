@@ -56,8 +56,8 @@ type Config struct {
 	// Stdin, which may be nil, is what Python reads.
 	Stdin *os.File
 
-	// MemoryLimit bounds DuckDB, in bytes, and MaxRows the result of a plain query. Zero leaves each open.
-	MemoryLimit, MaxRows int64
+	// MemoryLimit bounds DuckDB, in bytes. Zero leaves it open.
+	MemoryLimit int64
 
 	// Clock, Wait and Store stand in for the real time and the real object store.
 	Clock func() time.Time

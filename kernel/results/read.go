@@ -2,14 +2,12 @@ package results
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -34,35 +32,42 @@ type Result struct {
 	batch arrow.RecordBatch
 }
 
-// Open reads a result whole. One that is not there gives an error that is fs.ErrNotExist.
+// Open reads the rows of a result that can be paged. One that is not there gives an error that is fs.ErrNotExist.
 func Open(ctx context.Context, path string) (*Result, error) {
-	data, err := os.ReadFile(path)
+	result, stored, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := file.NewParquetReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	result := &Result{}
-	described := cmp.Or(stored.MetaData().KeyValueMetadata().FindValue(headerKey), new(string))
-	if err := json.Unmarshal([]byte(*described), &result.header); err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
-	}
-	var known bool
-	if result.zone, known = calendar.LoadZone(result.Zone); !known {
-		return nil, fmt.Errorf("read %s: %q is not a time zone", path, result.Zone)
-	}
-	result.batch, err = readBatch(ctx, stored)
+	defer stored.Close()
+	result.batch, err = readGroup(ctx, stored, 0)
 	return result, err
 }
 
-func readBatch(ctx context.Context, stored *file.Reader) (arrow.RecordBatch, error) {
-	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: max(stored.NumRows(), 1)}, memory.DefaultAllocator)
+// openFile gives a result without its rows.
+func openFile(path string) (*Result, *file.Reader, error) {
+	stored, err := file.OpenParquetFile(path, false)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	result := &Result{}
+	described := cmp.Or(stored.MetaData().KeyValueMetadata().FindValue(headerKey), new(string))
+	err = json.Unmarshal([]byte(*described), &result.header)
+	var known bool
+	if result.zone, known = calendar.LoadZone(result.Zone); err == nil && !known {
+		err = fmt.Errorf("%q is not a time zone", result.Zone)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("read %s: %w", path, errors.Join(err, stored.Close()))
+	}
+	return result, stored, nil
+}
+
+func readGroup(ctx context.Context, stored *file.Reader, group int) (arrow.RecordBatch, error) {
+	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: max(stored.RowGroup(group).NumRows(), 1)}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
 	}
-	batches, err := reader.GetRecordReader(ctx, nil, nil)
+	batches, err := reader.GetRecordReader(ctx, nil, []int{group})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +102,7 @@ func (r *Result) Order(column int, descending bool) []int {
 
 // Page gives some rows, in an order that Order gave or else as they are stored.
 func (r *Result) Page(order []int, offset, limit int) wire.Page {
-	page := wire.Page{Columns: report.Columns(r.Schema), Offset: offset, TotalRows: int(r.batch.NumRows()), Truncated: r.Truncated}
+	page := wire.Page{Columns: report.Columns(r.Schema), Offset: offset, TotalRows: int(r.batch.NumRows()), Truncated: r.Truncated, AllRows: r.AllRows}
 	for position := offset; position < page.TotalRows && position-offset < limit; position++ {
 		row := position
 		if order != nil {
@@ -112,15 +117,30 @@ func (r *Result) Page(order []int, offset, limit int) wire.Page {
 	return page
 }
 
-// WriteCSV writes the result for a spreadsheet. NULL is an empty field and empty text a quoted one.
-func (r *Result) WriteCSV(to io.Writer) error {
+// WriteCSV writes all of a stored result for a spreadsheet. NULL is an empty field and empty text a quoted one.
+func WriteCSV(ctx context.Context, path string, to io.Writer) error {
+	r, stored, err := openFile(path)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
 	out := bufio.NewWriter(to)
-	fields := make([]string, len(r.Schema))
+	names := make([]string, len(r.Schema))
 	for column, field := range r.Schema {
-		fields[column] = csvField(field.Name, true)
+		names[column] = csvField(field.Name, true)
 	}
 	// The writer keeps its first error for Flush.
-	_, _ = out.WriteString(strings.Join(fields, ",") + "\r\n")
+	_, _ = out.WriteString(strings.Join(names, ",") + "\r\n")
+	for group := 0; err == nil && group < stored.NumRowGroups(); group++ {
+		if r.batch, err = readGroup(ctx, stored, group); err == nil {
+			err = r.writeRows(out)
+		}
+	}
+	return err
+}
+
+func (r *Result) writeRows(out *bufio.Writer) error {
+	fields := make([]string, len(r.Schema))
 	for row := range int(r.batch.NumRows()) {
 		for column, field := range r.Schema {
 			fields[column] = ""

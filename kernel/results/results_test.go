@@ -2,6 +2,7 @@ package results
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -12,13 +13,19 @@ import (
 	"tarn/sparksql/value"
 )
 
-func roundTrip(t *testing.T, columns string, rows ...[]value.Value) *Result {
+// storedResult is a result with its file.
+type storedResult struct {
+	*Result
+	path string
+}
+
+func roundTrip(t *testing.T, columns string, rows ...[]value.Value) storedResult {
 	t.Helper()
 	schema, err := syntax.ParseSchema(columns)
 	if err != nil {
 		t.Fatal(err)
 	}
-	writer := Writer{Dir: t.TempDir(), Zone: time.UTC, Mask: strings.NewReplacer("hunter2", "[REDACTED]").Replace}
+	writer := Writer{Dir: t.TempDir(), Whole: true, Zone: time.UTC, Mask: strings.NewReplacer("hunter2", "[REDACTED]").Replace}
 	first, err := writer.Write(exec.Static(schema, rows...))
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +37,7 @@ func roundTrip(t *testing.T, columns string, rows ...[]value.Value) *Result {
 	if before, after := encode(first.Rows), encode(result.Page(nil, 0, firstRows).Rows); before != after {
 		t.Fatalf("before storing %s, after %s", before, after)
 	}
-	return result
+	return storedResult{result, Path(writer.Dir, first.Result)}
 }
 
 func encode(rows any) string {
@@ -87,10 +94,28 @@ func TestCSVKeepsFormulasAsText(t *testing.T) {
 		rows = append(rows, []value.Value{text, int64(-2)})
 	}
 	var out strings.Builder
-	if err := roundTrip(t, "`=h` string, n int", rows...).WriteCSV(&out); err != nil {
+	if err := WriteCSV(t.Context(), roundTrip(t, "`=h` string, n int", rows...).path, &out); err != nil {
 		t.Fatal(err)
 	}
 	if want := "'=h,n|'=1+1,-2|' @a,-2|'-2,-2|\"a,\"\"b\"\"\",-2|\"\",-2|,-2|\"x;=1\",-2|"; strings.ReplaceAll(out.String(), "\r\n", "|") != want {
 		t.Errorf("got %q", out.String())
+	}
+}
+
+func TestAWholeResultIsPagedInPartAndDownloadedInFull(t *testing.T) {
+	for count, allRows := range map[int]int{MaxRows: 0, 2*MaxRows + 1: 2*MaxRows + 1} {
+		rows := make([][]value.Value, count)
+		want := []byte("x\r\n")
+		for i := range rows {
+			rows[i], want = []value.Value{int64(i)}, fmt.Appendf(want, "%d\r\n", i)
+		}
+		result := roundTrip(t, "x bigint", rows...)
+		if page := result.Page(nil, 0, 0); page.TotalRows != MaxRows || page.Truncated != (allRows > 0) || page.AllRows != allRows {
+			t.Errorf("%d rows: %+v", count, page)
+		}
+		var out strings.Builder
+		if err := WriteCSV(t.Context(), result.path, &out); err != nil || out.String() != string(want) {
+			t.Errorf("%d rows: a download of %d bytes, %v", count, out.Len(), err)
+		}
 	}
 }

@@ -43,7 +43,9 @@ type Call struct {
 	Offset int
 	// ResultDir is where results are stored. Without one, only their first rows are given.
 	ResultDir string
-	Request   report.Request
+	// AllRows has results stored whole, and not only as far as they can be paged.
+	AllRows bool
+	Request report.Request
 	// Table and Condition are a backtest's.
 	Table, Condition string
 }

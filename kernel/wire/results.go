@@ -16,9 +16,11 @@ type Page struct {
 	Columns []report.Column `json:"columns"`
 	Offset  int             `json:"offset"`
 	Rows    [][]any         `json:"rows"`
-	// TotalRows counts the stored rows. Truncated is set when the query gave more.
+	// TotalRows counts the rows that can be paged. Truncated is set when the query gave more.
 	TotalRows int  `json:"totalRows"`
 	Truncated bool `json:"truncated,omitempty"`
+	// AllRows counts the rows of a truncated result that was stored whole, for downloads. Otherwise it is zero.
+	AllRows int `json:"allRows,omitempty"`
 }
 
 // ItemKind says which field of an Item is set.
@@ -46,7 +48,7 @@ type Item struct {
 // Completion is a word that may stand at the cursor.
 type Completion struct {
 	Label string `json:"label"`
-	// Kind is "catalog", "schema", "table", "column", "function" or "keyword".
+	// Kind is "catalog", "schema", "table", "column", "function", "keyword" or, in Python, "variable".
 	Kind string `json:"kind"`
 	// Detail is a column's type or a function's signature.
 	Detail string `json:"detail,omitempty"`

@@ -36,7 +36,7 @@ func Messages() []Message {
 		{"deleteCell", RoleEdit, CellID{}, None{}},
 		{"restoreCell", RoleEdit, PlaceCell{}, None{}},
 		{"changeCell", RoleEdit, CellChange{}, None{}},
-		{"run", RoleRun, CellIDs{}, None{}},
+		{"run", RoleRun, RunCells{}, None{}},
 		{"clear", RoleRun, CellIDs{}, None{}},
 		{"interrupt", RoleRun, None{}, None{}},
 		{"restart", RoleRun, None{}, None{}},
@@ -138,6 +138,12 @@ type CellID struct {
 // CellIDs names cells, in order.
 type CellIDs struct {
 	Cells []string `json:"cells"`
+}
+
+// RunCells runs cells, in order. With AllRows, results are stored whole so that their downloads hold every row.
+type RunCells struct {
+	Cells   []string `json:"cells"`
+	AllRows bool     `json:"allRows,omitempty"`
 }
 
 // CellChange changes the fields that it gives. A Chart of null removes the chart.

@@ -27,10 +27,10 @@ type execution struct {
 	output api.Output
 }
 
-func (s sender) runCells(request api.CellIDs) error {
+func (s sender) runCells(request api.RunCells) error {
 	r := s.room
 	err := r.locked(func() error {
-		executions, err := r.prepare(s.User, request.Cells)
+		executions, err := r.prepare(s.User, request)
 		if err != nil || len(executions) == 0 {
 			return err
 		}
@@ -45,8 +45,8 @@ func (s sender) runCells(request api.CellIDs) error {
 }
 
 // prepare passes over prose, and over cells that someone has just deleted.
-func (r *Room) prepare(user string, ids []string) ([]*execution, error) {
-	if len(ids) > notebook.MaxCells {
+func (r *Room) prepare(user string, request api.RunCells) ([]*execution, error) {
+	if len(request.Cells) > notebook.MaxCells {
 		return nil, refusal.TooLarge.Because("At most %d cells can be run at once.", notebook.MaxCells)
 	}
 	content, err := r.Notebooks.Content(r.id)
@@ -56,10 +56,10 @@ func (r *Room) prepare(user string, ids []string) ([]*execution, error) {
 		versions[cell.ID] = cell.Version
 	}
 	var executions []*execution
-	for _, id := range ids {
+	for _, id := range request.Cells {
 		if at := slices.IndexFunc(pipeline.Cells, func(cell wire.Cell) bool { return cell.ID == id }); at >= 0 {
 			executions = append(executions, &execution{
-				call:   wire.Call{Method: wire.RunCell, Pipeline: pipeline, Cell: pipeline.Cells[at]},
+				call:   wire.Call{Method: wire.RunCell, Pipeline: pipeline, Cell: pipeline.Cells[at], AllRows: request.AllRows},
 				output: api.Output{Cell: id, State: report.Queued, Version: versions[id], User: user, Started: r.DB.Now()},
 			})
 		}

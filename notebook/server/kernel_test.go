@@ -36,6 +36,13 @@ func TestResultsArePagedSortedAndKept(t *testing.T) {
 	viewer.expect(http.StatusNotFound, "GET"+viewer.notebook().at+"/results/..%2F"+b.ID+"%2F"+output.Items[0].Rows.Result, nil)
 	s.admin.open(b).must("clear", api.CellIDs{Cells: []string{b.Cells[0].ID}})
 	viewer.expect(http.StatusNotFound, result, nil)
+
+	large := s.admin.notebook("SELECT * FROM range(100002)")
+	socket = s.admin.open(large)
+	socket.must("run", api.RunCells{Cells: []string{large.Cells[0].ID}, AllRows: true})
+	socket.await("output", "COMPLETED", `"totalRows":100000,"truncated":true,"allRows":100002`)
+	whole := ask[[]api.Output](s.admin, "GET"+large.at+"/outputs", nil)[0].Items[0].Rows.Result
+	s.admin.must("GET"+large.at+"/results/"+whole+"/download?format=csv", nil, "\n100000\r\n100001\r\n")
 }
 
 func TestAResultAtItsLimitIsWhole(t *testing.T) {

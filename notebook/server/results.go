@@ -94,13 +94,13 @@ func (s *Server) downloadResult(r *request, format api.Format) error {
 	}
 	// The name says so when the file is not the query's whole answer.
 	name := "result"
-	if result.Truncated {
+	if result.Truncated && result.AllRows == 0 {
 		name = "result-first-rows"
 	}
 	switch format.Format {
 	case "csv":
 		attach(r, name+".csv", "text/csv; charset=utf-8")
-		return result.WriteCSV(r.Writer)
+		return results.WriteCSV(r.ctx, s.resultPath(r), r.Writer)
 	case "parquet":
 		attach(r, name+".parquet", "application/vnd.apache.parquet")
 		http.ServeFile(r.Writer, r.Request, s.resultPath(r))

@@ -485,6 +485,7 @@ export interface Page {
   rows: unknown[][];
   totalRows: number;
   truncated?: boolean;
+  allRows?: number;
 }
 
 export interface PageQuery {
@@ -602,6 +603,7 @@ export interface QualitySeries {
   dataset: string;
   table: string;
   rule: Rule;
+  learning?: boolean;
   points: QualityPoint[];
 }
 
@@ -672,6 +674,11 @@ export interface Run {
   graph?: Graph;
   summary?: Summary;
   outputs?: Output[];
+}
+
+export interface RunCells {
+  cells: string[];
+  allRows?: boolean;
 }
 
 export interface RunQuery {
@@ -1002,7 +1009,7 @@ export interface Messages {
   deleteCell: { in: CellID; out: None };
   restoreCell: { in: PlaceCell; out: None };
   changeCell: { in: CellChange; out: None };
-  run: { in: CellIDs; out: None };
+  run: { in: RunCells; out: None };
   clear: { in: CellIDs; out: None };
   interrupt: { in: None; out: None };
   restart: { in: None; out: None };

@@ -89,7 +89,7 @@ func (h *handler) prepare(ctx context.Context, wanted wire.Pipeline) (_ *kernel.
 		h.session, err = kernel.Open(ctx, kernel.Config{
 			Home: h.setup.Home, Warehouse: h.setup.Warehouse, Conf: h.setup.Conf, Mounts: h.setup.Mounts, Clusters: h.setup.Clusters, Confined: true,
 			User: h.setup.User, Env: h.setup.Env, Authorizer: h, Secret: h.secret, SecretKeys: h.secretKeys, Mask: h.mask,
-			MemoryLimit: h.setup.MemoryLimit, MaxRows: results.MaxRows + 1,
+			MemoryLimit: h.setup.MemoryLimit,
 		})
 		if err != nil {
 			return nil, err
@@ -127,7 +127,10 @@ func (h *handler) carryOut(ctx context.Context, session *kernel.Session, call wi
 	pipeline.Print = func(_, _ string) {}
 	switch call.Method {
 	case wire.RunCell, wire.RunPlain:
-		out := &output{session: session, dir: call.ResultDir, mask: h.mask, emit: emit}
+		out := &output{session: session, dir: call.ResultDir, whole: call.AllRows, mask: h.mask, emit: emit}
+		if !call.AllRows {
+			cell.MaxRows = results.MaxRows + 1
+		}
 		// Outside a notebook there is no pipeline, and a declaration gets the statement's own refusal.
 		if call.Cell.ID == "" || !kernel.Declares(cell) {
 			return true, session.Execute(ctx, cell, out)

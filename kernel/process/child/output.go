@@ -13,6 +13,7 @@ import (
 type output struct {
 	session *kernel.Session
 	dir     string
+	whole   bool
 	mask    func(string) string
 	emit    func(any)
 }
@@ -21,7 +22,7 @@ func (o *output) Rows(rows exec.Rows) error {
 	if len(rows.Schema()) == 0 {
 		return nil
 	}
-	page, err := results.Writer{Dir: o.dir, Zone: o.session.Zone(), Mask: o.mask}.Write(rows)
+	page, err := results.Writer{Dir: o.dir, Whole: o.whole, Zone: o.session.Zone(), Mask: o.mask}.Write(rows)
 	if err == nil {
 		o.emit(wire.Item{Kind: wire.ItemRows, Rows: &page})
 	}
