@@ -1,8 +1,5 @@
-import type { Page } from "@playwright/test";
 import type { Page as Rows } from "../src/api/contract";
-import { button, expect, latestUpdate, send, test } from "./fixtures";
-
-const node = (page: Page, name: string) => page.getByRole("tabpanel").getByTitle(name, { exact: true });
+import { button, choose, expect, latestUpdate, node, send, test } from "./fixtures";
 
 test("the demo's spike leads to its rows in two clicks", async ({ page }) => {
   await page.goto("/");
@@ -12,7 +9,41 @@ test("the demo's spike leads to its rows in two clicks", async ({ page }) => {
   const dialog = page.getByRole("dialog");
   await expect(dialog).toContainText("882 of 5,086 rows");
   await expect(dialog.getByRole("grid")).toHaveAttribute("aria-rowcount", "883");
+  await expect(dialog.getByRole("list", { name: "Values in common" })).toContainText("channel = partner");
   await expect(dialog.getByRole("columnheader", { name: "order_id" })).toBeVisible();
+});
+
+test("the spike is found by hour and by update too, and its rule's history can be queried", async ({ page }) => {
+  await page.goto("/quality?pipeline=bookshop");
+  for (const bucket of ["Hour", "Update"]) {
+    await page.getByRole("radio", { name: bucket }).click();
+    const bars = page.getByRole("img", { name: `Failures of valid_amount by ${bucket}` });
+    await bars.locator("path[fill='#d1392e']").click({ force: true });
+    await expect(page.getByRole("dialog").getByRole("grid")).toHaveAttribute("aria-rowcount", "883");
+    await button(page, "Close").click();
+  }
+  await choose(page, "Actions for valid_amount", "Query in a notebook");
+  await button(page, "Run cell").click();
+  await page.getByRole("grid").press("End");
+  await expect(page.getByRole("gridcell", { name: "882", exact: true })).toBeVisible();
+});
+
+test("the outline leads to a cell, and a past update shows its events", async ({ page, demo }) => {
+  await page.goto(demo.bookshop);
+  await page.getByRole("tab", { name: "Outline" }).click();
+  await page.getByRole("navigation", { name: "Outline" }).getByRole("button", { name: "daily_sales" }).click();
+  await expect(page.locator(".cell.active").getByText("Sales by day and genre")).toBeInViewport();
+  await page.getByRole("tab", { name: "Updates" }).click();
+  await page.getByRole("list", { name: "Updates" }).getByRole("button").last().click();
+  await expect(page.getByRole("list", { name: "Events" })).toContainText("Flow 'orders_silver' has COMPLETED.");
+});
+
+test("the home page finds a notebook by the text of a cell", async ({ page }) => {
+  await page.goto("/");
+  const found = page.getByRole("table", { name: "Notebooks" });
+  await page.getByRole("searchbox").fill("CUSTOMERS_OVER_TIME");
+  await expect(found.locator("mark")).toHaveText("customers_over_time");
+  await expect(found.getByRole("link")).toHaveText(["Bookshop"]);
 });
 
 test("a rule is backtested", async ({ page }) => {

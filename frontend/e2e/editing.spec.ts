@@ -94,3 +94,13 @@ test("typing in a notebook of 200 cells touches no other cell", async ({ page })
   await page.reload();
   await expect(cell(page, 150)).toContainText("FROM range(10) -- typed among two hundred");
 });
+
+test("Python completes Tarn's modules, and a table's columns in a string", async ({ page }) => {
+  await openNotebook(page, "Hints", [{ language: "python", text: "import dlt\n" }]);
+  await editor(page, 1).press("Control+End");
+  await page.keyboard.type("dlt.read_s");
+  await page.getByRole("option", { name: "read_stream" }).click();
+  await page.keyboard.type("('bookshop.shop.books').select('ge");
+  await page.getByRole("option", { name: "genre" }).click();
+  await expect(editor(page, 1)).toContainText("dlt.read_stream('bookshop.shop.books').select('genre')");
+});

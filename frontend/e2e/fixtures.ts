@@ -1,5 +1,6 @@
 // One demo server for all tests, a signed-in page, and checks that hold for every page of every test.
 import { test as base, expect, type BrowserContext, type Locator, type Page } from "@playwright/test";
+import { readFileSync } from "node:fs";
 import type { Link, NewCell, Notebook } from "../src/api/contract";
 import { startServer, type Server } from "./server";
 
@@ -96,11 +97,23 @@ export async function openNotebook(page: Page, name: string, contents: (string |
 export const cell = (page: Page, position: number) => page.locator(`[role=group][aria-label="Cell ${position}"]`);
 export const editor = (page: Page, position: number) => cell(page, position).getByRole("textbox");
 export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
+export const node = (page: Page, name: string) => page.getByRole("tabpanel").getByTitle(name, { exact: true });
 export const latestUpdate = (page: Page) => page.getByRole("group", { name: "Latest update" });
 
 export async function choose(page: Page, menu: string, item: string): Promise<void> {
   await button(page, menu).click();
   await page.getByRole("menuitem", { name: item }).click();
+}
+
+export async function downloaded(page: Page, name: string): Promise<string> {
+  const downloading = page.waitForEvent("download");
+  await button(page, name).click();
+  return readFileSync(await (await downloading).path(), "utf8");
+}
+
+export async function upload(page: Page, path: string, text: string): Promise<void> {
+  const response = await page.request.put("/api/v1/files/content", { params: { path }, data: text });
+  expect(response.ok(), await response.text()).toBe(true);
 }
 
 export async function saved(page: Page): Promise<void> {

@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import {
   button,
   cell,
   choose,
+  downloaded,
   editor,
   expect,
   latestUpdate,
+  node,
   openNotebook,
   saved,
   test,
@@ -85,7 +86,7 @@ test("a dead kernel is reported, and the next run starts another", async ({ page
 test("a huge result is bounded, paged and sorted", async ({ page }) => {
   await openNotebook(page, "Huge", ["SELECT id FROM range(100000000)"]);
   await button(cell(page, 1), "Run cell").click();
-  await expect(cell(page, 1)).toContainText("The query gave more");
+  await expect(cell(page, 1)).toContainText("First 100,000 rows");
   const values = cell(page, 1).getByRole("gridcell");
   expect(await values.count()).toBeLessThan(40);
   await cell(page, 1).getByRole("columnheader", { name: "id" }).click();
@@ -93,6 +94,15 @@ test("a huge result is bounded, paged and sorted", async ({ page }) => {
   await expect(values.first()).toHaveText("1000");
   await cell(page, 1).getByRole("grid").press("End");
   await expect(values.last()).toHaveText("1999");
+});
+
+test("a query that is run for all rows downloads whole", async ({ page }) => {
+  await openNotebook(page, "Whole", ["SELECT id FROM range(100500)"]);
+  await button(cell(page, 1), "Run cell").click();
+  await button(page, "Run for all rows").click();
+  await expect(cell(page, 1)).toContainText("Downloads have 100,500");
+  expect(await downloaded(page, "Download CSV")).toMatch(/\n100499\r\n$/);
+  expect(await downloaded(page, "Download Parquet")).toMatch(/^PAR1.*"AllRows":100500.*PAR1$/s);
 });
 
 test("values are exact, and a formula downloads as text", async ({ page }) => {
@@ -108,9 +118,7 @@ test("values are exact, and a formula downloads as text", async ({ page }) => {
     '{"k" → [1]}',
     "=1+1",
   ]);
-  const downloading = page.waitForEvent("download");
-  await button(page, "Download CSV").click();
-  expect(readFileSync(await (await downloading).path(), "utf8")).toContain("'=1+1");
+  expect(await downloaded(page, "Download CSV")).toContain("'=1+1");
 });
 
 test("an edit makes a table stale, and a full refresh says what it discards", async ({ page }) => {
@@ -123,6 +131,20 @@ test("an edit makes a table stale, and a full refresh says what it discards", as
   await expect(page.getByRole("dialog").getByRole("row", { name: /stale_numbers/ })).toContainText("3 rows");
   await button(page, "Discard and refresh").click();
   await expect(cell(page, 1)).toContainText("5 rows written");
+});
+
+test("a query says that a table is not written yet, and a selection is refreshed alone", async ({ page }) => {
+  await openNotebook(page, "Selective", [
+    "CREATE MATERIALIZED VIEW picked AS SELECT 1 AS n; CREATE MATERIALIZED VIEW passed_over AS SELECT 2 AS n",
+    "SELECT * FROM passed_over",
+  ]);
+  await node(page, "picked").click();
+  await button(page, "Refresh").click();
+  await expect(latestUpdate(page)).toContainText("1 row written");
+  await expect(node(page, "passed_over")).toContainText("Not run yet");
+  await button(cell(page, 2), "Run cell").click();
+  await button(cell(page, 2), "Write the tables").click();
+  await expect(node(page, "passed_over")).toContainText("Wrote 1");
 });
 
 test("Python and SQL cells share a graph and a parameter", async ({ page }) => {

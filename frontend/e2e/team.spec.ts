@@ -1,5 +1,18 @@
 import type { Notebook, Share } from "../src/api/contract";
-import { button, cell, editor, expect, openNotebook, saved, send, test, unreliableNetwork } from "./fixtures";
+import {
+  button,
+  cell,
+  editor,
+  expect,
+  latestUpdate,
+  node,
+  openNotebook,
+  saved,
+  send,
+  test,
+  unreliableNetwork,
+  upload,
+} from "./fixtures";
 
 test("two people type in one cell, across a reconnect, and end equal", async ({ page, invite }) => {
   const id = await openNotebook(page, "Together", ["-- \n-- "]);
@@ -78,23 +91,28 @@ test("an invited person sets a password and signs in with it", async ({ page, br
   await guest.close();
 });
 
-test("a schedule runs the published revision and keeps its outputs", async ({ page }) => {
-  const id = await openNotebook(page, "Nightly", [
-    "CREATE MATERIALIZED VIEW nightly AS SELECT 'published' AS word",
-    "SELECT * FROM nightly",
+test("an administrator invites someone, and shares a notebook with its data", async ({ page, browser }) => {
+  await upload(page, "/Volumes/lent/in/drop/a.csv", "word\nlent\n");
+  const id = await openNotebook(page, "Lent", [
+    "CREATE MATERIALIZED VIEW lent.out.words AS SELECT word FROM read_files('/Volumes/lent/in/drop', format => 'csv')",
   ]);
-  await page.goto(`/schedules?notebook=${id}`);
-  await button(page, "New schedule").click();
-  await page.getByLabel("Cron").fill("0 6 1 1 *");
-  await expect(page.getByRole("list", { name: "Next runs" }).getByRole("listitem").last()).toContainText("1 Jan");
-  await button(page, "Publish").click();
-  await expect(button(page, "Run now")).toBeVisible();
+  await expect(node(page, "lent.out.words")).toBeVisible();
+  await button(page, "Share").click();
+  await button(page, "Invite someone new").click();
+  await page.getByLabel("Sign-in name").fill("borrower");
+  await button(page, "Make a link").click();
+  const shown = page.getByRole("dialog", { name: "Sign-in link for borrower" });
+  const link = await shown.locator("pre").innerText();
+  await button(shown, "Close").click();
+  await expect(page.getByLabel("Share with")).toHaveValue("user:borrower");
+  await page.getByLabel("Access", { exact: true }).selectOption("run");
+  await page.getByLabel("Grant its data too").check();
+  await button(page.getByRole("dialog"), "Share").click();
+  await expect(page.getByLabel("Share with")).toHaveValue("");
 
-  await page.goto(`/notebooks/${id}`);
-  await editor(page, 1).fill("CREATE MATERIALIZED VIEW nightly AS SELECT 'draft' AS word");
-  await saved(page);
-  await page.goto(`/schedules?notebook=${id}`);
-  await button(page, "Run now").click();
-  await page.getByRole("table", { name: "Runs" }).getByRole("link").click();
-  await expect(page.getByRole("gridcell")).toHaveText("published");
+  const guest = await browser.newPage({ storageState: undefined });
+  await guest.goto(`${link}&next=/notebooks/${id}`);
+  await button(guest, "Run pipeline").click();
+  await expect(latestUpdate(guest)).toContainText("1 row written");
+  await guest.close();
 });

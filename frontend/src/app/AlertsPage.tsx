@@ -10,7 +10,7 @@ import { attempt } from "../ui/toast";
 import { paths } from "./paths";
 
 function destination(alert: Alert): string {
-  if (alert.kind === "failure" && alert.notebook) return paths.notebook(alert.notebook);
+  if (!alert.rule && alert.notebook) return paths.notebook(alert.notebook);
   return paths.quality(alert.pipeline, alert.dataset);
 }
 
@@ -21,7 +21,7 @@ export function AlertsPage() {
   return (
     <Page
       title="Alerts"
-      about="Failed updates, anomalies and crossed thresholds in the pipelines that you can see."
+      about="Failed updates, anomalies, crossed thresholds and stalled feeds in the pipelines that you can see."
       actions={
         <Button icon={CheckCheck} disabled={unread.length === 0} onClick={markRead}>
           Mark all as read

@@ -53,10 +53,11 @@ export default function CatalogPage() {
 
 function FolderPage({ path, onOpen }: { path: string; onOpen: (path: string) => void }) {
   const name = path.split("/").at(-1) ?? path;
-  const use = (text: string) => attempt(createNotebook({ name, cells: [{ language: "sql", text }] }));
+  const use = (texts: string[]) =>
+    attempt(createNotebook({ name, cells: texts.map((text) => ({ language: "sql", text })) }));
   return (
     <Page title={name}>
-      <Files path={path} onOpen={onOpen} cell={{ label: "Open in a new notebook", use }} />
+      <Files path={path} onOpen={onOpen} offer={{ label: "Open in a new notebook", use }} />
     </Page>
   );
 }

@@ -1,5 +1,5 @@
-import { Download, File, Folder, FolderPlus, Trash2, Upload, X } from "lucide-react";
-import { Fragment, useRef, useState, type DragEvent } from "react";
+import { Copy, Download, File, Folder, FolderPlus, Trash2 } from "lucide-react";
+import { Fragment } from "react";
 import { hasCode, urlOf } from "../api/client";
 import type { FileEntry } from "../api/contract";
 import { change, useApi } from "../api/queries";
@@ -8,29 +8,27 @@ import { confirm, openForm } from "../ui/Dialog";
 import { download } from "../ui/download";
 import { Field } from "../ui/Form";
 import { bytes, count } from "../ui/format";
-import { List, Snippet } from "../ui/Page";
+import { List } from "../ui/Page";
 import { Loaded, Note, When } from "../ui/Status";
-import { forget, send, useUploads, type Transfer } from "./uploads";
+import { copy } from "../ui/toast";
+import { Uploader, type CellOffer } from "./Uploader";
 
 interface FilesProps {
   path: string;
   compact?: boolean;
   onOpen: (path: string) => void;
-  /** What to do with the cell that reads an upload. */
-  cell?: { label: string; use: (sql: string) => void };
+  offer?: CellOffer;
 }
 
 /** The parts of a path that name its volume: "", "Volumes", catalog, schema and name. */
 const volumeParts = 5;
 
-export function Files({ path, compact, onOpen, cell }: FilesProps) {
+export function Files({ path, compact, onOpen, offer }: FilesProps) {
   const folder = useApi("listFiles", { path });
   const parts = path.split("/");
   const volume = parts.slice(0, volumeParts).join("/");
   const writable =
     useApi("listVolumes", {}).data?.some((candidate) => candidate.path === volume && candidate.writable) ?? false;
-  const { transfers, cells } = useUploads();
-  const sql = cells.get(path);
   const unmade = writable && parts.length > volumeParts && hasCode(folder.error, "not_found");
   const askForFolder = () =>
     openForm({
@@ -71,25 +69,7 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
           </Button>
         )}
       </div>
-      {writable && <DropZone folder={path} />}
-      {transfers
-        .filter((transfer) => transfer.folder === path)
-        .map((transfer, index) => (
-          <TransferLine key={index} transfer={transfer} />
-        ))}
-      {sql && (
-        <section className="card stack tight padded" aria-label="A cell that reads these files">
-          <div className="row wrap">
-            <strong className="grow">Uploaded. This cell reads it:</strong>
-            {cell && (
-              <Button small tone="primary" onClick={() => cell.use(sql)}>
-                {cell.label}
-              </Button>
-            )}
-          </div>
-          <Snippet text={sql} />
-        </section>
-      )}
+      {writable && <Uploader folder={path} offer={offer} />}
       {!unmade && (
         <Loaded query={folder}>
           {({ entries, truncated }) => (
@@ -104,74 +84,6 @@ export function Files({ path, compact, onOpen, cell }: FilesProps) {
           )}
         </Loaded>
       )}
-    </div>
-  );
-}
-
-function DropZone({ folder }: { folder: string }) {
-  const picker = useRef<HTMLInputElement>(null);
-  const [over, setOver] = useState(false);
-  const take = (files: FileList | null) => [...(files ?? [])].forEach((file) => send(folder, file));
-  const dragged = (event: DragEvent) => {
-    event.preventDefault();
-    setOver(event.type === "dragover");
-    if (event.type === "drop") take(event.dataTransfer.files);
-  };
-  return (
-    <div className={`drop-zone ${over ? "over" : ""}`} onDragOver={dragged} onDragLeave={dragged} onDrop={dragged}>
-      <Upload size={18} aria-hidden />
-      <span>Drop files here, or</span>
-      <Button small onClick={() => picker.current?.click()}>
-        Choose files
-      </Button>
-      <input
-        ref={picker}
-        type="file"
-        multiple
-        hidden
-        onChange={(event) => {
-          take(event.target.files);
-          event.target.value = "";
-        }}
-      />
-    </div>
-  );
-}
-
-function TransferLine({ transfer }: { transfer: Transfer }) {
-  const { folder, file, fraction, error, exists } = transfer;
-  const cancel = (
-    <IconButton icon={X} label={`${error ? "Dismiss" : "Cancel"} ${file.name}`} onClick={() => forget(transfer)} />
-  );
-  const again = () => {
-    forget(transfer);
-    send(folder, file, exists);
-  };
-  if (error) {
-    return (
-      <Note
-        tone="bad"
-        action={
-          <>
-            <Button small onClick={again}>
-              {exists ? "Replace it" : "Try again"}
-            </Button>
-            {cancel}
-          </>
-        }
-      >
-        <strong>{file.name}</strong>: {error}
-      </Note>
-    );
-  }
-  return (
-    <div className="row">
-      <span className="grow clip">{file.name}</span>
-      <progress className="grow" aria-label={`Uploading ${file.name}`} value={fraction} />
-      <small>
-        {bytes(fraction * file.size)} of {bytes(file.size)}
-      </small>
-      {cancel}
     </div>
   );
 }
@@ -204,6 +116,7 @@ function Entries({
       );
     return (
       <>
+        <IconButton icon={Copy} label={`Copy the path of ${name}`} onClick={() => copy(path)} />
         {!folder && (
           <IconButton
             icon={Download}

@@ -74,7 +74,7 @@ function Timeline({ page, keys }: { page: Page; keys: string[] }) {
                 <Badge tone={toneOf(effect)}>{sentence(effect)}</Badge>
                 <span className="grow" />
                 <small title={event.get("_update_id")}>
-                  Received {event.get("_at")?.slice(0, 19)} , in update {event.get("_update_id")?.slice(0, 6)}
+                  Received {event.get("_at")?.slice(0, 19)}, in update {event.get("_update_id")?.slice(0, 6)}
                 </small>
               </div>
               <dl>

@@ -4,9 +4,14 @@ import { hasCode, upload } from "../api/client";
 import { refresh } from "../api/queries";
 import { messageOf } from "../ui/format";
 
-export interface Transfer {
-  folder: string;
+/** A file, with its path below the folder that it goes to. */
+export interface Chosen {
+  name: string;
   file: File;
+}
+
+export interface Transfer extends Chosen {
+  folder: string;
   fraction: number;
   stop: AbortController;
   error?: string;
@@ -16,8 +21,8 @@ export interface Transfer {
 
 interface Uploads {
   transfers: Transfer[];
-  /** The cell that reads each folder which has had an upload. */
-  cells: ReadonlyMap<string, string>;
+  /** The cells that read what was uploaded to each folder. */
+  cells: ReadonlyMap<string, string[]>;
 }
 
 export const useUploads = create<Uploads>(() => ({ transfers: [], cells: new Map() }));
@@ -30,8 +35,8 @@ export function forget({ stop }: Transfer): void {
   useUploads.setState(({ transfers }) => ({ transfers: transfers.filter((other) => other.stop !== stop) }));
 }
 
-export function send(folder: string, file: File, overwrite = false): void {
-  const transfer: Transfer = { folder, file, fraction: 0, stop: new AbortController() };
+export function send(folder: string, { name, file }: Chosen, overwrite = false): void {
+  const transfer: Transfer = { folder, name, file, fraction: 0, stop: new AbortController() };
   const update = (changes: Partial<Transfer>) =>
     useUploads.setState(({ transfers }) => ({
       transfers: transfers.map((other) => (other.stop === transfer.stop ? { ...other, ...changes } : other)),
@@ -41,18 +46,45 @@ export function send(folder: string, file: File, overwrite = false): void {
     if (transfer.stop.signal.aborted) return;
     try {
       const { sql } = await upload(
-        { path: `${folder}/${file.name}`, overwrite },
+        { path: `${folder}/${name}`, overwrite },
         file,
         (fraction) => update({ fraction }),
         transfer.stop.signal,
       );
-      useUploads.setState(({ cells }) => ({ cells: new Map(cells).set(folder, sql) }));
+      useUploads.setState(({ cells }) => ({
+        cells: new Map(cells).set(folder, [...new Set([...(cells.get(folder) ?? []), sql])]),
+      }));
       forget(transfer);
       void refresh("listFiles");
     } catch (error) {
       update({ error: messageOf(error), exists: hasCode(error, "conflict") });
     }
   });
+}
+
+/** The files that were dropped, and those within the folders that were, less the hidden ones among the latter. */
+export async function droppedFiles({ items }: DataTransfer): Promise<Chosen[]> {
+  const found = [...items].map(async (item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    if (entry?.isDirectory) return filesUnder(entry);
+    return file ? [{ name: file.name, file }] : [];
+  });
+  return (await Promise.all(found)).flat();
+}
+
+async function filesUnder(entry: FileSystemEntry): Promise<Chosen[]> {
+  if (entry.name.startsWith(".")) return [];
+  if (entry.isFile) {
+    const file = await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject));
+    return [{ name: entry.fullPath.slice(1), file }];
+  }
+  const reader = (entry as FileSystemDirectoryEntry).createReader();
+  const found: Chosen[] = [];
+  for (;;) {
+    const batch = await new Promise<FileSystemEntry[]>((resolve, reject) => reader.readEntries(resolve, reject));
+    if (batch.length === 0) return found;
+    for (const child of batch) found.push(...(await filesUnder(child)));
+  }
 }
 
 addEventListener("beforeunload", (event) => {

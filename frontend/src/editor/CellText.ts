@@ -104,7 +104,7 @@ export class CellText {
   focus(): void {
     this.wantsFocus = !this.view;
     this.view?.focus();
-    if (this.view) this.dispatch({ scrollIntoView: true });
+    if (this.view) this.dispatch({ effects: EditorView.scrollIntoView(this.state.selection.main, { yMargin: 90 }) });
   }
 
   private async pushAll(): Promise<void> {

@@ -4,11 +4,8 @@ import {
   completionStatus,
   closeCompletion,
   selectedCompletion,
-  autocompletion,
   closeBrackets,
   closeBracketsKeymap,
-  type CompletionContext,
-  type CompletionResult,
 } from "@codemirror/autocomplete";
 import { defaultKeymap, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentOnInput, indentUnit } from "@codemirror/language";
@@ -25,8 +22,9 @@ import {
   tooltips,
   type Command,
 } from "@codemirror/view";
-import type { Completions, Language, Problem } from "../api/contract";
+import type { Language, Problem } from "../api/contract";
 import { toast } from "../ui/toast";
+import { completion, type Complete } from "./completion";
 import { highlighting, languages } from "./languages";
 import "./editor.css";
 
@@ -40,7 +38,7 @@ export interface EditorHost {
   selected(): void;
   analyzer?: {
     check(text: string): Promise<Problem[]>;
-    complete(text: string, offset: number): Promise<Completions>;
+    complete: Complete;
   };
 }
 
@@ -48,17 +46,6 @@ export interface EditorHost {
 const recheck = StateEffect.define<null>();
 
 type Analyzer = NonNullable<EditorHost["analyzer"]>;
-
-function completion(analyzer: Analyzer) {
-  const ranks: Record<string, number> = { column: 3, table: 2, schema: 1, catalog: 1, keyword: 0, function: -1 };
-  return async (context: CompletionContext): Promise<CompletionResult | null> => {
-    if (!context.explicit && !context.matchBefore(/(\b[a-z_]\w*|[a-z_`]\w*\.)$/i)) return null;
-    const found = await analyzer.complete(context.state.doc.toString(), context.pos).catch(() => null);
-    if (!found) return null;
-    const options = found.options.map(({ label, kind, detail }) => ({ label, detail, type: kind, boost: ranks[kind] }));
-    return { from: found.from, options, validFor: /^\w*$/ };
-  };
-}
 
 function mistakes(analyzer: Analyzer, cell: string): Extension {
   const check = async (view: EditorView): Promise<Diagnostic[]> => {
@@ -131,7 +118,8 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
   const analyzer = language === "markdown" || readOnly ? undefined : host.analyzer;
   const hostKeys = Object.entries(host.keys).map(([key, action]) => ({
     key,
-    run() {
+    run(view: EditorView) {
+      closeCompletion(view);
       action();
       return true;
     },
@@ -153,8 +141,7 @@ export function features(host: EditorHost, { cell, label, language, readOnly }: 
     placeholder(readOnly ? "" : languages[language].placeholder),
     [highlighting, lineNumbers(), drawSelection(), highlightSpecialChars(), highlightSelectionMatches()],
     [indentOnInput(), bracketMatching(), closeBrackets(), tooltips({ position: "fixed" })],
-    language === "python" ? autocompletion({ icons: false }) : [],
-    analyzer && language === "sql" ? autocompletion({ override: [completion(analyzer)], selectOnOpen: true }) : [],
+    analyzer && language !== "markdown" ? completion(language, analyzer.complete) : [],
     analyzer ? mistakes(analyzer, cell) : [],
     EditorView.updateListener.of((update) => {
       if (update.view.hasFocus && (update.selectionSet || update.focusChanged)) host.selected();

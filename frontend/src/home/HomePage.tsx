@@ -10,7 +10,7 @@ import {
   SearchX,
   Trash2,
 } from "lucide-react";
-import { useRef, useState } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import { Link, useSearchParams } from "wouter";
 import { useAccount } from "../api/account";
 import type { Listing } from "../api/contract";
@@ -87,7 +87,11 @@ export function HomePage() {
         <Folders notebooks={all.data ?? []} current={folder} />
         <Loaded query={found}>
           {(notebooks) => (
-            <Notebooks rows={notebooks.filter((notebook) => isWithin(notebook.folder, folder))} empty={empty} />
+            <Notebooks
+              rows={notebooks.filter((notebook) => isWithin(notebook.folder, folder))}
+              search={q}
+              empty={empty}
+            />
           )}
         </Loaded>
       </div>
@@ -120,7 +124,23 @@ function Folders({ notebooks, current }: { notebooks: Listing[]; current: string
   );
 }
 
-function Notebooks({ rows, empty }: { rows: Listing[]; empty: React.ReactNode }) {
+/** The part of a line around what was searched for. */
+function Match({ line, search }: { line: string; search: string }) {
+  const around = 30;
+  const start = Math.max(0, line.toLowerCase().indexOf(search.toLowerCase()));
+  const end = start + search.length;
+  return (
+    <code className="muted">
+      {start > around && "…"}
+      {line.slice(Math.max(0, start - around), start)}
+      <mark>{line.slice(start, end)}</mark>
+      {line.slice(end, end + around)}
+      {line.length > end + around && "…"}
+    </code>
+  );
+}
+
+function Notebooks({ rows, search, empty }: { rows: Listing[]; search: string; empty: ReactNode }) {
   const name = (notebook: Listing) => (
     <>
       <div className="row">
@@ -130,7 +150,7 @@ function Notebooks({ rows, empty }: { rows: Listing[]; empty: React.ReactNode })
         {notebook.example && <Badge>Example data</Badge>}
         {notebook.role !== "own" && <Badge>{roleNames[notebook.role]}</Badge>}
       </div>
-      {notebook.match && <code className="muted">{notebook.match}</code>}
+      {notebook.match && <Match line={notebook.match} search={search} />}
     </>
   );
   const actions = (notebook: Listing) => (

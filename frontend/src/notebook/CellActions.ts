@@ -15,6 +15,8 @@ export const cellElementId = (cell: string) => `cell-${cell}`;
 
 export class CellActions {
   private readonly undoes: (() => Promise<unknown>)[] = [];
+  /** The cell that was last run on its own, until its output has been brought into view. */
+  private awaited?: string;
 
   constructor(private readonly session: Session) {}
 
@@ -119,12 +121,23 @@ export class CellActions {
     attempt(step());
   }
 
-  run(wanted: string[]): void {
+  run(wanted: string[], allRows = false): void {
     const { session } = this;
     const cells = wanted.filter((cell) => session.view.cells[cell]?.language !== "markdown");
     if (cells.length === 0) return;
     if (!this.canRun) return toast("You can view this notebook. Fork it to run your own copy.");
-    attempt(session.flush().then(() => session.socket.request("run", { cells })));
+    this.awaited = cells.length === 1 ? cells[0] : undefined;
+    attempt(session.flush().then(() => session.socket.request("run", { cells, allRows })));
+  }
+
+  /** Scrolls to the output of a cell that was just run, unless the person has moved or scrolled on. */
+  revealOutput(cell: string): void {
+    if (cell !== this.awaited) return;
+    this.awaited = undefined;
+    const element = document.getElementById(cellElementId(cell));
+    if (!element || ![cell, this.neighbour(cell, 1)].includes(this.session.view.active)) return;
+    const { top, bottom } = element.getBoundingClientRect();
+    if (top < innerHeight && bottom > 0) element.scrollIntoView({ block: "nearest" });
   }
 
   runAndStay(cell: string): void {

@@ -1,16 +1,15 @@
 import { CircleAlert, Play, Plus, Square } from "lucide-react";
 import { memo, useRef, useSyncExternalStore } from "react";
 import type { Output } from "../api/contract";
-import { Items } from "../results/Items";
-import { Boundary } from "../ui/Boundary";
+import { Message } from "../results/Messages";
 import { IconButton } from "../ui/Button";
-import { dateTime, duration } from "../ui/format";
-import { useElapsed, useSeen } from "../ui/hooks";
+import { useSeen } from "../ui/hooks";
 import { Markdown } from "../ui/Markdown";
-import { Badge, isOver, StateBadge } from "../ui/Status";
+import { isOver } from "../ui/Status";
 import { cellElementId } from "./CellActions";
-import { CellDatasets, CellRules } from "./CellDatasets";
+import { CellDatasets } from "./CellDatasets";
 import { CellEditor } from "./CellEditor";
+import { CellOutput } from "./CellOutput";
 import { CellTools } from "./CellTools";
 import { useAllowed, useNotebook, useView } from "./context";
 import { handleCommandKey } from "./keys";
@@ -71,7 +70,10 @@ export const CellView = memo(function CellView({ id, position, atOnce }: CellPro
 function Mistake({ id }: { id: string }) {
   const { actions } = useNotebook();
   const problem = useView((view) => view.graph?.problems.find(({ place }) => place?.cell === id));
-  if (!problem) return null;
+  const inOutput = useView((view) =>
+    view.outputs[id]?.items.some((item) => item.problem?.message === problem?.message),
+  );
+  if (!problem || inOutput) return null;
   return (
     <button
       type="button"
@@ -80,7 +82,9 @@ function Mistake({ id }: { id: string }) {
       onClick={() => actions.goTo(problem.place!)}
     >
       <CircleAlert size={14} aria-hidden />
-      <span className="clip">{problem.message}</span>
+      <span className="clip">
+        <Message text={problem.message} />
+      </span>
     </button>
   );
 }
@@ -126,50 +130,5 @@ function RunButton({ id }: { id: string }) {
       keys="Shift+Enter"
       onClick={() => actions.run([id])}
     />
-  );
-}
-
-function Elapsed({ since }: { since: string }) {
-  return <span>{useElapsed(since)} s</span>;
-}
-
-function CellOutput({ id }: { id: string }) {
-  const { session, actions } = useNotebook();
-  const { output, saved } = useView((view) => ({ output: view.outputs[id], saved: view.cells[id]?.chart }));
-  const updated = useView(({ run }) =>
-    !run?.trial && run?.summary?.datasets.some(({ rowsWritten }) => rowsWritten > 0) ? run.ended : undefined,
-  );
-  const canEdit = useAllowed("edit");
-  const text = session.text(id);
-  const edited = useSyncExternalStore(text.subscribe, () => text.unsent || text.version !== output?.version);
-  const shown = output?.state === "IDLE" ? undefined : output;
-  const outrun =
-    !edited && updated && shown?.items.some((item) => item.rows) && Date.parse(shown.started) < Date.parse(updated);
-
-  return (
-    <div className="output">
-      <CellRules id={id} />
-      {shown && (
-        <Boundary key={shown.started}>
-          <Items
-            items={shown.items}
-            notebook={session.id}
-            goTo={actions.goTo}
-            chart={{ saved, save: canEdit ? (chart) => actions.change({ cell: id, chart }) : undefined }}
-          />
-          <div className="cell-status" role="status">
-            <StateBadge state={shown.state} />
-            {shown.state === "RUNNING" && <Elapsed since={shown.started} />}
-            {isOver(shown.state) && (
-              <span>
-                {duration(shown.seconds)} · {shown.user} · {dateTime(shown.started)}
-              </span>
-            )}
-            {edited && isOver(shown.state) && <Badge tone="warn">Edited since this ran</Badge>}
-            {outrun && <Badge tone="warn">Ran before the latest update</Badge>}
-          </div>
-        </Boundary>
-      )}
-    </div>
   );
 }

@@ -41,7 +41,7 @@ export function DataPanel() {
           path={chosen.path}
           compact
           onOpen={(path) => setChosen({ path })}
-          cell={use && { label: "Add this cell", use }}
+          offer={use && { label: "Add to the notebook", use: (cells) => cells.forEach(use) }}
         />
       ) : (
         <TableColumns name={chosen.table} use={use} />

@@ -1,104 +1,168 @@
-import { Link2, X } from "lucide-react";
-import type { Header, Role, Share } from "../api/contract";
+import { Link2, UserPlus, X } from "lucide-react";
+import { useState } from "react";
+import { useAccount } from "../api/account";
+import type { Dataset, Role, Share } from "../api/contract";
 import { change, refresh, useApi } from "../api/queries";
 import { roleNames } from "../api/roles";
+import { askToInvite } from "../settings/People";
 import { principalName, usePrincipals } from "../settings/principals";
 import { Avatar } from "../ui/Avatar";
 import { Button, IconButton } from "../ui/Button";
 import { Dialog, openDialog } from "../ui/Dialog";
-import { Form, Options, Select } from "../ui/Form";
+import { Checkbox, Form, Options, Select, type FormValues } from "../ui/Form";
 import { Loaded } from "../ui/Status";
 import { attempt, copy } from "../ui/toast";
+import { covers, grantsFor } from "./dataGrants";
+import type { Session } from "./Session";
 
 const roles = (["view", "run", "edit"] as const).map((role) => [role, roleNames[role]] as const);
 
-export function showSharing(header: Header, owns: boolean): void {
-  openDialog((close) => <SharingDialog header={header} owns={owns} close={close} />);
+export function showSharing(session: Session): void {
+  openDialog((close) => (
+    <Dialog title={`Share ${session.view.header!.name}`} close={close} size="medium">
+      <Sharing session={session} />
+    </Dialog>
+  ));
 }
 
-function SharingDialog({ header, owns, close }: { header: Header; owns: boolean; close: () => void }) {
-  const notebook = header.id;
+function Sharing({ session }: { session: Session }) {
+  const { header, role, graph } = session.view;
+  const { id: notebook, owner } = header!;
   const query = useApi("listShares", { notebook });
-  const principals = usePrincipals().filter(([principal]) => principal !== `user:${header.owner}`);
-  const put = (shares: Share[]) => change("putShares", { notebook, shares }).then(() => refresh("listShares"));
-  const copyLink = (
-    <Button icon={Link2} onClick={() => copy(location.href)}>
-      Copy link
-    </Button>
-  );
   const draw = ({ shares }: { shares: Share[] }) => {
-    const without = (principal: string) => shares.filter((share) => share.principal !== principal);
+    const put = (next: Share[]) => change("putShares", { notebook, shares: next }).then(() => refresh("listShares"));
+    const set = (share: Share) => {
+      const at = shares.findIndex(({ principal }) => principal === share.principal);
+      return put(at < 0 ? [...shares, share] : shares.with(at, share));
+    };
     return (
       <>
         <ul className="stack tight" aria-label="People with access">
           <li className="row">
-            <Avatar name={header.owner} />
-            <span className="grow">{header.owner}</span>
+            <Avatar name={owner} />
+            <span className="grow">{owner}</span>
             <span className="muted">Owner</span>
           </li>
-          {shares.map(({ principal, role }) => {
-            const name = principalName(principal);
-            return (
-              <li key={principal} className="row">
-                <Avatar name={name.replace(/ \(group\)$/, "")} />
-                <span className="grow">{name}</span>
-                <select
-                  aria-label={`Access of ${name}`}
-                  value={role}
-                  disabled={!owns}
-                  onChange={(event) =>
-                    attempt(
-                      put(
-                        shares.map((share) =>
-                          share.principal === principal ? { principal, role: event.target.value as Role } : share,
-                        ),
-                      ),
-                    )
-                  }
-                >
-                  <Options choices={roles} />
-                </select>
-                {owns && (
-                  <IconButton
-                    icon={X}
-                    label={`Stop sharing with ${name}`}
-                    onClick={() => attempt(put(without(principal)))}
-                  />
-                )}
-              </li>
-            );
-          })}
+          {shares.map((share) => (
+            <ShareLine
+              key={share.principal}
+              share={share}
+              owns={role === "own"}
+              onChange={(changed) => attempt(set(changed))}
+              onRemove={() => attempt(put(shares.filter((other) => other !== share)))}
+            />
+          ))}
         </ul>
         <p className="muted">
           {shares.length === 0 && "Only the owner and administrators can open this notebook. "}
-          Whoever can view it sees its outputs, even of tables that they cannot query. Those who run it use their own
-          grants.
+          Whoever can view it sees its outputs, even of tables that they cannot query. To run it they need grants on its
+          data, which an administrator gives.
         </p>
-        {owns ? (
-          <Form
-            action="Share"
-            beside={copyLink}
-            submit={(form) =>
-              put([
-                ...without(form.text("principal")),
-                { principal: form.text("principal"), role: form.text("role") as Role },
-              ])
-            }
-          >
-            <div className="row">
-              <Select label="Share with" name="principal" required choices={[["", "Choose…"], ...principals]} />
-              <Select label="Access" name="role" choices={roles} />
-            </div>
-          </Form>
+        {role === "own" ? (
+          <NewShare owner={owner} datasets={graph?.datasets ?? []} add={set} />
         ) : (
-          <div className="form-actions">{copyLink}</div>
+          <div className="form-actions">
+            <CopyLink />
+          </div>
         )}
       </>
     );
   };
+  return <Loaded query={query}>{draw}</Loaded>;
+}
+
+function CopyLink() {
   return (
-    <Dialog title={`Share ${header.name}`} close={close}>
-      <Loaded query={query}>{draw}</Loaded>
-    </Dialog>
+    <Button icon={Link2} onClick={() => copy(location.href)}>
+      Copy link
+    </Button>
+  );
+}
+
+interface ShareLineProps {
+  share: Share;
+  owns: boolean;
+  onChange: (share: Share) => void;
+  onRemove: () => void;
+}
+
+function ShareLine({ share: { principal, role }, owns, onChange, onRemove }: ShareLineProps) {
+  const name = principalName(principal);
+  return (
+    <li className="row">
+      <Avatar name={name.replace(/ \(group\)$/, "")} />
+      <span className="grow">{name}</span>
+      <select
+        aria-label={`Access of ${name}`}
+        value={role}
+        disabled={!owns}
+        onChange={(event) => onChange({ principal, role: event.target.value as Role })}
+      >
+        <Options choices={roles} />
+      </select>
+      {owns && <IconButton icon={X} label={`Stop sharing with ${name}`} onClick={onRemove} />}
+    </li>
+  );
+}
+
+interface NewShareProps {
+  owner: string;
+  datasets: Dataset[];
+  add: (share: Share) => Promise<void>;
+}
+
+function NewShare({ owner, datasets, add }: NewShareProps) {
+  const { admin } = useAccount();
+  const [share, setShare] = useState<Share>({ principal: "", role: "view" });
+  const principals = usePrincipals().filter(([principal]) => principal !== `user:${owner}`);
+  const held = useApi("listGrants", {}, { enabled: admin }).data;
+  const lacking = grantsFor(datasets, share).filter((wanted) => held?.every((grant) => !covers(grant, wanted)));
+  const submit = async (form: FormValues) => {
+    await add(share);
+    for (const grant of form.checked("grant") ? lacking : []) await change("createGrant", grant);
+    setShare({ ...share, principal: "" });
+  };
+  const beside = (
+    <>
+      {admin && (
+        <Button
+          icon={UserPlus}
+          onClick={() => askToInvite((name) => setShare({ ...share, principal: `user:${name}` }))}
+        >
+          Invite someone new
+        </Button>
+      )}
+      <span className="grow" />
+      <CopyLink />
+    </>
+  );
+  const granted = lacking.map(
+    ({ kind, object, write }) => `${write ? "Read and write" : "Read"} all of the ${kind} ${object}.`,
+  );
+  return (
+    <Form action="Share" beside={beside} submit={submit}>
+      <div className="row">
+        <Select
+          label="Share with"
+          required
+          value={share.principal}
+          choices={[["", "Choose…"], ...principals]}
+          onChange={(event) => setShare({ ...share, principal: event.target.value })}
+        />
+        <Select
+          label="Access"
+          value={share.role}
+          choices={roles}
+          onChange={(event) => setShare({ ...share, role: event.target.value as Role })}
+        />
+      </div>
+      {share.principal && lacking.length > 0 && (
+        <Checkbox
+          label="Grant its data too"
+          name="grant"
+          hint={`${granted.join(" ")} Grants outlast the share, and are withdrawn in Settings.`}
+        />
+      )}
+    </Form>
   );
 }

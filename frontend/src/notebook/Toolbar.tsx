@@ -19,10 +19,12 @@ import {
 } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { urlOf } from "../api/client";
+import { useApi } from "../api/queries";
 import { roleNames } from "../api/roles";
 import { paths } from "../app/paths";
 import { askToDelete, askToRename, fork } from "../home/manage";
 import { RunControls } from "../pipeline/RunControls";
+import { askForSchedule } from "../schedules/ScheduleForm";
 import { Avatar } from "../ui/Avatar";
 import { Button, IconButton } from "../ui/Button";
 import { download } from "../ui/download";
@@ -72,7 +74,8 @@ export function Toolbar() {
         {people.length > 5 && <small>+{people.length - 5}</small>}
       </div>
       {canRun && <KernelMenu />}
-      <Button icon={Users} onClick={() => showSharing(header, role === "own")}>
+      {canEdit && <ScheduleButton />}
+      <Button icon={Users} onClick={() => showSharing(session)}>
         Share
       </Button>
       {canRun ? (
@@ -90,6 +93,19 @@ export function Toolbar() {
         onClick={() => usePreferences.setState({ panelOpen: !panelOpen })}
       />
     </div>
+  );
+}
+
+function ScheduleButton() {
+  const { session } = useNotebook();
+  const [, navigate] = useLocation();
+  const scheduled = useApi("listSchedules", {}).data?.some(({ notebook }) => notebook === session.id);
+  const list = () => navigate(paths.schedules(session.id));
+  const ask = () => attempt(session.flush().then(() => askForSchedule([session.view.header!], list)));
+  return (
+    <Button icon={CalendarClock} onClick={scheduled ? list : ask}>
+      {scheduled ? "Schedules" : "Schedule"}
+    </Button>
   );
 }
 

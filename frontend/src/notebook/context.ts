@@ -3,10 +3,11 @@ import { useStore } from "zustand";
 import { useShallow } from "zustand/react/shallow";
 import type { Role } from "../api/contract";
 import { allows } from "../api/roles";
-import { usePreferences, type PanelName } from "../ui/preferences";
+import { usePreferences } from "../ui/preferences";
+import { isOver } from "../ui/Status";
 import type { CellActions } from "./CellActions";
 import type { Session } from "./Session";
-import type { NotebookView } from "./state";
+import type { NotebookView, PanelName } from "./state";
 
 export const NotebookContext = createContext<{ session: Session; actions: CellActions } | undefined>(undefined);
 
@@ -21,6 +22,10 @@ export function useView<T>(choose: (view: NotebookView) => T): T {
 
 export function useAllowed(needed: Role): boolean {
   return useView((view) => allows(view.role, needed));
+}
+
+export function useUpdating(): boolean {
+  return useView(({ run }) => !!run && !isOver(run.state));
 }
 
 export function showPanel(session: Session, panel: PanelName): void {

@@ -13,9 +13,10 @@ import type {
   Run,
   Settings,
 } from "../api/contract";
-import type { PanelName } from "../ui/preferences";
 
-export type CellInfo = Omit<Cell, "text" | "version">;
+export type PanelName = "graph" | "updates" | "outline" | "parameters" | "data" | "comments";
+
+type CellInfo = Omit<Cell, "text" | "version">;
 
 export interface NotebookView {
   /** It is "refused", for good, when the notebook is gone or not ours to see. */
@@ -83,7 +84,7 @@ export function placeAfter(order: string[], cell: string, after?: string): strin
   return rest.toSpliced(index, 0, cell);
 }
 
-export function outcomesOf(run?: Run): Map<string, Outcome> {
+function outcomesOf(run?: Run): Map<string, Outcome> {
   return new Map(run?.summary?.datasets.map((outcome) => [outcome.name, outcome]));
 }
 

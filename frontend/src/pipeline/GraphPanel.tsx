@@ -2,9 +2,9 @@ import { RefreshCcwDot, RefreshCw, Workflow, X } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useAccount } from "../api/account";
 import type { ColumnRef, Dataset } from "../api/contract";
-import { useAllowed, useNotebook, useView } from "../notebook/context";
+import { useAllowed, useNotebook, useUpdating, useView } from "../notebook/context";
 import { hasPython } from "../notebook/state";
-import { ProblemNote } from "../results/Items";
+import { ProblemNote, Warnings } from "../results/Messages";
 import { Button, IconButton } from "../ui/Button";
 import { plural } from "../ui/format";
 import { Empty, isOver, Loading, Note } from "../ui/Status";
@@ -41,7 +41,8 @@ export default function GraphPanel() {
   const failures = [...outcomes.values()].flatMap(({ name, problem }) =>
     problem && !selection.includes(name) ? [problem] : [],
   );
-  const problems = [...(graph?.problems ?? []), ...failures];
+  const inCells = graph?.problems.flatMap(({ place }) => (place?.cell ? [place] : [])) ?? [];
+  const explained = failures.length > 0 || !!graph?.problems.length;
   return (
     <>
       {run && <RunLine run={run} outcomes={outcomes} />}
@@ -73,15 +74,19 @@ export default function GraphPanel() {
           </Note>
         )}
         {graphError && <Note tone="bad">{graphError}</Note>}
-        {problems.length === 0 && run?.state === "FAILED" && run.message && <Note tone="bad">{run.message}</Note>}
-        {problems.map((problem, index) => (
+        {!explained && run?.state === "FAILED" && run.message && <Note tone="bad">{run.message}</Note>}
+        {failures.map((problem, index) => (
           <ProblemNote key={index} problem={problem} goTo={actions.goTo} />
         ))}
-        {graph?.warnings.map((warning) => (
-          <Note key={warning} tone="warn">
-            {warning}
+        {graph?.problems.map((problem, index) => !problem.place?.cell && <ProblemNote key={index} problem={problem} />)}
+        {inCells.length > 0 && (
+          <Note tone="bad">
+            <button type="button" onClick={() => actions.goTo(inCells[0]!)}>
+              {plural(inCells.length, "mistake")} in the cells. <u>Go to {inCells.length > 1 ? "the first" : "it"}</u>
+            </button>
           </Note>
-        ))}
+        )}
+        <Warnings texts={graph?.warnings ?? []} shown={0} />
       </div>
       {datasets.length > 0 ? (
         <GraphView datasets={datasets} outcomes={outcomes} selection={selection} lineage={lineage} onChoose={choose} />
@@ -111,7 +116,7 @@ export default function GraphPanel() {
 
 function SelectionBar({ chosen }: { chosen: Dataset[] }) {
   const { session } = useNotebook();
-  const updating = useView((view) => !!view.run && !isOver(view.run.state));
+  const updating = useUpdating();
   const tables = chosen.filter(({ kind }) => isStored(kind)).map(({ name }) => name);
   return (
     <div className="row graph-selection">

@@ -17,7 +17,7 @@ import { FolderOpen, Maximize, Minus, Plus, Table2 } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef } from "react";
 import type { Dataset, Outcome } from "../api/contract";
 import { IconButton } from "../ui/Button";
-import { count, duration, plural, sentence } from "../ui/format";
+import { compact, count, duration, plural, sentence } from "../ui/format";
 import { useSize } from "../ui/hooks";
 import { Badge, StateBadge, toneOf } from "../ui/Status";
 import { isStored, KindIcon } from "./KindIcon";
@@ -196,17 +196,19 @@ function Standing({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome })
   );
 }
 
+const brief = (n: number) => (n < 10_000 ? count(n) : compact(n));
+
 function Figures({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) {
   const ran = outcome?.state === "COMPLETED" || outcome?.state === "FAILED" || outcome?.state === "IDLE";
   const failed = ran ? (outcome.rules ?? []).reduce((sum, rule) => sum + rule.failed, 0) : 0;
   let rows = dataset.storedRows === undefined ? "Not run yet" : plural(dataset.storedRows, "row");
-  if (ran) rows = `${count(outcome.rowsWritten)} written ·  ${duration(outcome.seconds)}`;
+  if (ran) rows = `Wrote ${brief(outcome.rowsWritten)} · ${duration(outcome.seconds)}`;
   return (
     <span className="row">
       <small className="grow clip">{isStored(dataset.kind) ? rows : "Not stored"}</small>
       {failed > 0 ? (
-        <small className="graph-failed" title="Failures of its rules">
-          {count(failed)} ✕
+        <small className="graph-failed" title={`${count(failed)} failures of its rules`}>
+          {brief(failed)} failed
         </small>
       ) : (
         dataset.rules.length > 0 && <small>{plural(dataset.rules.length, "rule")}</small>

@@ -1,5 +1,5 @@
 import type { Outcome, Place } from "../api/contract";
-import { ProblemNote } from "../results/Items";
+import { ProblemNote } from "../results/Messages";
 import { count, duration, plural } from "../ui/format";
 import { StateBadge } from "../ui/Status";
 import { isStored } from "./KindIcon";

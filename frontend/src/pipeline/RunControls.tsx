@@ -8,18 +8,17 @@ import {
   Repeat,
   Square,
 } from "lucide-react";
-import { useNotebook, useView } from "../notebook/context";
+import { useNotebook, useUpdating } from "../notebook/context";
 import { mod } from "../notebook/keys";
 import { Button } from "../ui/Button";
 import { Menu } from "../ui/Menu";
 import { usePreferences } from "../ui/preferences";
-import { isOver } from "../ui/Status";
 import { askForFullRefresh, checkPipeline, startUpdate, stopUpdate } from "./commands";
 import { showTrial } from "./Trial";
 
 export function RunControls() {
   const { session } = useNotebook();
-  const updating = useView((view) => !!view.run && !isOver(view.run.state));
+  const updating = useUpdating();
   const development = usePreferences((state) => state.development);
   const setDevelopment = (value: boolean) => usePreferences.setState({ development: value });
   return (

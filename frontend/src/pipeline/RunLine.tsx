@@ -7,12 +7,20 @@ export function runSeconds({ created, ended, summary }: Run): number | undefined
   return ended ? summary?.seconds || (Date.parse(ended) - Date.parse(created)) / 1000 : undefined;
 }
 
+function writtenBy(outcomes: Outcome[]): string {
+  const written = outcomes.reduce((sum, { rowsWritten }) => sum + rowsWritten, 0);
+  return `${plural(written, "row")} written`;
+}
+
 function Going({ run, outcomes }: { run: Run; outcomes: Outcome[] }) {
   const done = outcomes.filter(({ state }) => isOver(state)).length;
+  const progress = run.request.continuous
+    ? `Continuous · ${writtenBy(outcomes)}`
+    : `${done} of ${outcomes.length} datasets`;
   const seconds = useElapsed(run.created);
   return (
     <span>
-      {outcomes.length > 0 && `${done} of ${outcomes.length} datasets · `}
+      {outcomes.length > 0 && `${progress} · `}
       {seconds < 60 ? `${seconds} s` : duration(seconds)}
     </span>
   );
@@ -21,7 +29,6 @@ function Going({ run, outcomes }: { run: Run; outcomes: Outcome[] }) {
 /** The latest update in one line. */
 export function RunLine({ run, outcomes }: { run: Run; outcomes: ReadonlyMap<string, Outcome> }) {
   const all = [...outcomes.values()];
-  const written = all.reduce((sum, { rowsWritten }) => sum + rowsWritten, 0);
   return (
     <div className="run-line" role="group" aria-label="Latest update">
       <span role="status">
@@ -30,7 +37,7 @@ export function RunLine({ run, outcomes }: { run: Run; outcomes: ReadonlyMap<str
       {isOver(run.state) ? (
         <>
           <span className="grow clip">
-            {plural(written, "row")} written in {duration(runSeconds(run) ?? 0)}
+            {writtenBy(all)} in {duration(runSeconds(run) ?? 0)}
             {run.summary?.cluster && ` on ${run.summary.cluster}`}
           </span>
           <When at={run.ended ?? run.created} />

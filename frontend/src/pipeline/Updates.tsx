@@ -1,16 +1,21 @@
 import { History } from "lucide-react";
 import { useState } from "react";
 import { useApi } from "../api/queries";
-import { useNotebook, useView } from "../notebook/context";
+import { useNotebook, useUpdating } from "../notebook/context";
 import { dateTime, duration } from "../ui/format";
 import { Badge, Empty, isOver, Loaded, StateBadge } from "../ui/Status";
 import { Events } from "./Events";
 
-const causes: Record<string, string> = { USER_ACTION: "By hand", API_CALL: "API", JOB_TASK: "Schedule" };
+const causes: Record<string, string> = {
+  USER_ACTION: "By hand",
+  API_CALL: "API",
+  JOB_TASK: "Schedule",
+  RETRY_ON_FAILURE: "Retry",
+};
 
 export function Updates() {
   const notebook = useNotebook().session.id;
-  const updating = useView((view) => !!view.run && !isOver(view.run.state));
+  const updating = useUpdating();
   const updates = useApi("listUpdates", { notebook }, { every: updating ? 1500 : undefined });
   const [open, setOpen] = useState<string>();
   return (

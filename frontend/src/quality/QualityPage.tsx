@@ -1,20 +1,20 @@
 import { Activity, FlaskConical } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Listing, QualitySeries } from "../api/contract";
 import { useApi } from "../api/queries";
 import { paths } from "../app/paths";
 import { Button } from "../ui/Button";
 import { Options } from "../ui/Form";
-import { count, viewerZone } from "../ui/format";
+import { viewerZone } from "../ui/format";
 import { Page } from "../ui/Page";
-import { Badge, Empty, Loaded, Note } from "../ui/Status";
+import { Badge, Empty, Loaded } from "../ui/Status";
 import { Tabs } from "../ui/Tabs";
+import { Anomalies } from "./Anomalies";
 import type { Measure } from "./historyOption";
 import { RuleCard } from "./RuleCard";
 import { showBacktest } from "./showBacktest";
-import { slotLabel, type Bucket } from "./timeline";
-import { showViolations } from "./Violations";
+import type { Bucket } from "./timeline";
 import "../results/results.css";
 import "./quality.css";
 
@@ -113,6 +113,11 @@ interface HistoriesProps {
   now: number;
 }
 
+/** Tables with an anomaly come first, then those with failures. */
+function concern({ points }: QualitySeries): number {
+  return points.some((point) => point.anomaly) ? 2 : Number(points.some((point) => point.failed > 0));
+}
+
 function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesProps) {
   const shown = useMemo(
     () => all.filter((series) => series.points.length > 0 && (!dataset || series.dataset === dataset)),
@@ -130,7 +135,8 @@ function Histories({ all, dataset, bucket, measure, notebooks, now }: HistoriesP
   }
   const from = Math.min(...shown.map(({ points }) => Date.parse(points[0]!.at)));
   const keyOf = (series: QualitySeries) => JSON.stringify([series.pipeline, series.table]);
-  const tables = [...new Map(shown.map((series) => [keyOf(series), series]))];
+  const worstFirst = shown.toSorted((a, b) => concern(b) - concern(a));
+  const tables = [...new Map(worstFirst.map((series) => [keyOf(series), series]))];
   return (
     <>
       <Anomalies all={shown} bucket={bucket} />
@@ -194,51 +200,5 @@ function Legend() {
         </li>
       ))}
     </ul>
-  );
-}
-
-const anomaliesAtFirst = 3;
-
-function Anomalies({ all, bucket }: { all: QualitySeries[]; bucket: Bucket }) {
-  const [listed, setListed] = useState(anomaliesAtFirst);
-  const found = all
-    .flatMap((series) => series.points.filter((point) => point.anomaly).map((point) => ({ series, point })))
-    .sort((a, b) => Date.parse(b.point.at) - Date.parse(a.point.at) || b.point.failed - a.point.failed)
-    // A collapse in a table's row count is flagged on each of its rules, and is listed once.
-    .filter(
-      ({ series, point }, index, list) =>
-        index ===
-        list.findIndex(
-          (other) =>
-            other.series.table === series.table && other.point.at === point.at && other.point.anomaly === point.anomaly,
-        ),
-    );
-  if (found.length === 0) return <Note tone="good">No result in this period is far from its rule’s own history.</Note>;
-  return (
-    <section className="card anomalies" aria-label="Anomalies">
-      {found.slice(0, listed).map(({ series, point }, index) => (
-        <div key={index} className="row">
-          <Badge tone="bad">{slotLabel(point.at, bucket)}</Badge>
-          <p className="grow">
-            <code>
-              {series.dataset} · <strong>{series.rule.name}</strong>
-            </code>{" "}
-            <span className="muted">{point.anomaly}</span>
-          </p>
-          {point.failed > 0 && (
-            <Button small onClick={() => showViolations(series, point, bucket)}>
-              See rows
-            </Button>
-          )}
-        </div>
-      ))}
-      {found.length > listed && (
-        <div>
-          <button type="button" className="link" onClick={() => setListed(listed + 50)}>
-            Show more ({count(found.length - listed)})
-          </button>
-        </div>
-      )}
-    </section>
   );
 }

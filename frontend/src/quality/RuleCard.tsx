@@ -1,7 +1,9 @@
-import { BellPlus, Ellipsis, FlaskConical, Table2, TableProperties } from "lucide-react";
+import { BellPlus, Ellipsis, FlaskConical, NotebookText, Table2, TableProperties } from "lucide-react";
 import { useMemo, useRef } from "react";
 import type { Listing, QualityPoint, QualitySeries } from "../api/contract";
 import { allows } from "../api/roles";
+import { quoteString } from "../api/sql";
+import { createNotebook } from "../home/manage";
 import { ActionBadge } from "../pipeline/RuleResults";
 import { Plot } from "../results/Plot";
 import { usePalette } from "../results/plotStyle";
@@ -68,6 +70,7 @@ export function RuleCard({ series, bucket, measure, from, to, notebook }: RuleCa
               icon: TableProperties,
               action: () => open(points.findLast((point) => point.failed > 0) ?? latest),
             },
+            { label: "Query in a notebook", icon: NotebookText, action: () => attempt(queryHistory(series)) },
             { label: "Backtest a new rule", icon: FlaskConical, action: () => showBacktest(table, rule.condition) },
             !!notebook &&
               allows(notebook.role, "edit") && {
@@ -90,6 +93,14 @@ export function RuleCard({ series, bucket, measure, from, to, notebook }: RuleCa
       )}
     </section>
   );
+}
+
+function queryHistory({ table, rule }: QualitySeries): Promise<void> {
+  const text = `SELECT date(timestamp) AS day, sum(failed) AS failed, sum(passed) AS passed
+FROM expectation_history(TABLE(${table}))
+WHERE rule = ${quoteString(rule.name)} AND NOT full_refresh
+GROUP BY day ORDER BY day`;
+  return createNotebook({ name: `Failures of ${rule.name}`, cells: [{ language: "sql", text }] });
 }
 
 const mostListed = 1000;

@@ -7,6 +7,7 @@ import { Dialog, openDialog } from "../ui/Dialog";
 import { count, percent, plural } from "../ui/format";
 import { Snippet } from "../ui/Page";
 import { Empty, Loaded, Note } from "../ui/Status";
+import { commonValues } from "./commonValues";
 import { slotLabel, type Bucket } from "./timeline";
 
 interface ViolationsProps {
@@ -45,8 +46,9 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
         : undefined;
     return (
       <>
+        <InCommon page={page} />
         <div className="card">
-          <Rows label={`${rule.name} violations`} page={page} visibleRows={11} summary={summary} />
+          <Rows label={`${rule.name} violations`} page={page} visibleRows={10} summary={summary} />
         </div>
         <Snippet
           text={`SELECT * FROM violations(TABLE(${table}))\nWHERE array_contains(_rules, ${quoteString(rule.name)}) AND ${when}`}
@@ -63,5 +65,23 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
       {point.anomaly && <Note tone="warn">{point.anomaly}</Note>}
       {point.failed > 0 ? <Loaded query={rows}>{draw}</Loaded> : <Empty icon={CircleCheck} title="Every row passed" />}
     </>
+  );
+}
+
+function InCommon({ page }: { page: Page }) {
+  const common = commonValues(page);
+  if (common.length === 0) return null;
+  return (
+    <ul className="row wrap" aria-label="Values in common">
+      <li className="muted">Most of these rows have</li>
+      {common.map(({ name, value, count }) => (
+        <li key={name} className="row common-value">
+          <code className="clip">
+            {name} {value === null ? "IS NULL" : `= ${value || "''"}`}
+          </code>
+          <small>{percent(count, page.rows.length)}</small>
+        </li>
+      ))}
+    </ul>
   );
 }

@@ -5,12 +5,13 @@ import { call } from "../api/client";
 import type { Column, Page } from "../api/contract";
 import { Button } from "../ui/Button";
 import { Select } from "../ui/Form";
-import { compact, count, plural, sentence } from "../ui/format";
+import { count, plural, sentence } from "../ui/format";
 import { Menu } from "../ui/Menu";
 import { Badge, Loaded, Note } from "../ui/Status";
-import { aggregates, chartData, chartKinds, mostSeries, type ChartData, type ChartSpec } from "./chartSpec";
+import { chartOption } from "./chartOption";
+import { aggregates, chartData, chartKinds, mostSeries, type ChartSpec } from "./chartSpec";
 import { Plot } from "./Plot";
-import { axisStyle, baseOption, tooltip, usePalette, type Palette } from "./plotStyle";
+import { usePalette } from "./plotStyle";
 import { pageSize } from "./Rows";
 import { isNumeric } from "./values";
 
@@ -115,65 +116,13 @@ function ChartControls({ spec, columns, onChange }: Pick<ChartProps, "spec" | "o
   );
 }
 
-function optionFor(spec: ChartSpec, { axis, series }: ChartData, palette: Palette) {
-  const position = (x: string | number) =>
-    axis === "time"
-      ? new Date(x)
-          .toISOString()
-          .replace("T", " ")
-          .replace(/( 00:00:00)?\.000Z$|Z$/, "")
-      : String(x);
-  const stacked =
-    spec.kind === "bar" &&
-    spec.color &&
-    ["sum", "count"].includes(spec.aggregate) &&
-    spec.y.length < 2 &&
-    axis === "category";
-  const across = axisStyle(palette, axis === "time" ? { day: "{MMM} {d}", month: "{MMM}" } : undefined);
-  return {
-    ...baseOption(palette),
-    grid: { left: 16, right: 24, top: series.length > 1 ? 40 : 16, bottom: 10, outerBoundsMode: "same" },
-    legend: {
-      show: series.length > 1,
-      type: "scroll",
-      top: 6,
-      icon: "circle",
-      itemWidth: 9,
-      textStyle: { color: palette.text },
-    },
-    tooltip: tooltip(spec.kind === "scatter" ? "item" : "axis", (points) => [
-      position(points[0]?.value[0] ?? ""),
-      points.map(({ seriesName, color, value }) => ({
-        label: seriesName,
-        color,
-        value: value[1] === null ? "NULL" : count(value[1]),
-      })),
-    ]),
-    xAxis: { type: axis, scale: true, ...across, splitLine: { show: false } },
-    yAxis: {
-      type: "value",
-      scale: spec.kind === "scatter",
-      ...axisStyle(palette, (value) => (Math.abs(value) < 1e6 ? count(value) : compact(value))),
-    },
-    series: series.map(({ name, points }) => ({
-      name,
-      data: points,
-      type: spec.kind === "area" ? "line" : spec.kind,
-      stack: stacked ? "total" : undefined,
-      areaStyle: spec.kind === "area" ? { opacity: 0.18 } : undefined,
-      symbol: "circle",
-      symbolSize: spec.kind === "scatter" ? 7 : 5,
-      showSymbol: points.length < 40,
-      barMaxWidth: 48,
-      large: true,
-    })),
-  };
-}
-
 function Drawing({ spec, columns, rows }: { spec: ChartSpec; columns: Column[]; rows: unknown[][] }) {
   const palette = usePalette();
   const data = useMemo(() => chartData(spec, columns, rows), [spec, columns, rows]);
-  const option = useMemo(() => (typeof data === "string" ? {} : optionFor(spec, data, palette)), [spec, data, palette]);
+  const option = useMemo(
+    () => (typeof data === "string" ? {} : chartOption(spec, data, palette)),
+    [spec, data, palette],
+  );
   if (typeof data === "string") return <Note>{data}</Note>;
   return (
     <>

@@ -1,9 +1,10 @@
 import { Eye } from "lucide-react";
 import { useMemo } from "react";
-import type { Item, Place, Preview, Problem } from "../api/contract";
+import type { Item, Place, Preview } from "../api/contract";
 import { RuleResults } from "../pipeline/RuleResults";
 import { count, plural } from "../ui/format";
-import { Badge, Note } from "../ui/Status";
+import { Badge } from "../ui/Status";
+import { ProblemNote, Warnings } from "./Messages";
 import { Result, type SavedChart } from "./Result";
 
 interface ItemsProps {
@@ -11,47 +12,36 @@ interface ItemsProps {
   notebook: string;
   chart?: SavedChart;
   goTo?: (place: Place) => void;
+  runForAllRows?: () => void;
 }
 
 /** What a cell gave. The cell's chart belongs to its last result. */
-export function Items({ items, notebook, chart, goTo }: ItemsProps) {
+export function Items({ items, notebook, chart, goTo, runForAllRows }: ItemsProps) {
   const charted = items.findLastIndex((item) => item.rows ?? item.preview);
+  const warnings = items.filter(({ kind }) => kind === "warning");
   return items.map((item, index) => {
     const own = index === charted ? chart : undefined;
-    if (item.rows) return <Result key={index} label="Result" page={item.rows} notebook={notebook} chart={own} />;
+    if (item.rows)
+      return (
+        <Result
+          key={index}
+          label="Result"
+          page={item.rows}
+          notebook={notebook}
+          chart={own}
+          runForAllRows={runForAllRows}
+        />
+      );
     if (item.preview) return <PreviewView key={index} preview={item.preview} notebook={notebook} chart={own} />;
     if (item.problem) return <ProblemNote key={index} problem={item.problem} goTo={goTo} />;
-    if (item.kind === "warning") {
-      return (
-        <Note key={index} tone="warn">
-          {item.text}
-        </Note>
-      );
-    }
+    if (item.kind === "warning")
+      return item === warnings[0] && <Warnings key={index} texts={warnings.map(({ text = "" }) => text)} />;
     return (
       <pre key={index} className={`printed ${item.kind}`} tabIndex={0}>
         {item.text}
       </pre>
     );
   });
-}
-
-export function ProblemNote({ problem, goTo }: { problem: Problem; goTo?: (place: Place) => void }) {
-  const { message, hint, condition, place } = problem;
-  return (
-    <Note tone="bad">
-      <pre className="problem">{message}</pre>
-      {hint && <p>{hint}</p>}
-      <div className="row wrap">
-        {place?.cell && goTo && (
-          <button type="button" className="problem-place" onClick={() => goTo(place)}>
-            Line {place.line}, column {place.column}
-          </button>
-        )}
-        {condition && <small>{condition}</small>}
-      </div>
-    </Note>
-  );
 }
 
 function PreviewView({ preview, notebook, chart }: { preview: Preview; notebook: string; chart?: SavedChart }) {
@@ -67,11 +57,7 @@ function PreviewView({ preview, notebook, chart }: { preview: Preview; notebook:
         </span>
         {sampled && <Badge tone="warn">Figures are from a sample of the input</Badge>}
       </div>
-      {warnings?.map((warning) => (
-        <Note key={warning} tone="warn">
-          {warning}
-        </Note>
-      ))}
+      <Warnings texts={warnings ?? []} />
       <RuleResults label={`Rules in the preview of ${name}`} rules={rules} />
       <Result
         label={`Preview of ${name}`}

@@ -1,10 +1,9 @@
 import { ChartColumn, Table2 } from "lucide-react";
 import { lazy, useMemo, useState } from "react";
-import type { Page } from "../api/contract";
 import { Boundary } from "../ui/Boundary";
 import { Tabs } from "../ui/Tabs";
 import { readSpec, suggestSpec, type ChartSpec } from "./chartSpec";
-import { Rows } from "./Rows";
+import { Rows, type RowsProps } from "./Rows";
 
 const Chart = lazy(() => import("./Chart"));
 
@@ -19,17 +18,14 @@ export interface SavedChart {
   save?: (spec: ChartSpec | null) => void;
 }
 
-interface ResultProps {
-  label: string;
-  page: Page;
+interface ResultProps extends Omit<RowsProps, "controls"> {
   notebook: string;
   chart?: SavedChart;
-  summary?: string;
-  visibleRows?: number;
 }
 
 /** A result as a table or a chart. It opens as a chart when the cell has one. */
-export function Result({ label, page, notebook, chart, summary, visibleRows }: ResultProps) {
+export function Result({ chart, ...rows }: ResultProps) {
+  const { page, notebook } = rows;
   const [view, setView] = useState<"table" | "chart">();
   const [own, setOwn] = useState<ChartSpec>();
   const saved = useMemo(() => readSpec(chart?.saved), [chart?.saved]);
@@ -41,18 +37,7 @@ export function Result({ label, page, notebook, chart, summary, visibleRows }: R
     setView(next);
   };
   const controls = <Tabs segmented label="Show as" tabs={views} value={shown} onChange={choose} />;
-  if (shown === "table" || !spec) {
-    return (
-      <Rows
-        label={label}
-        page={page}
-        notebook={notebook}
-        controls={controls}
-        summary={summary}
-        visibleRows={visibleRows}
-      />
-    );
-  }
+  if (shown === "table" || !spec) return <Rows {...rows} controls={controls} />;
   return (
     <Boundary>
       <Chart page={page} notebook={notebook} spec={spec} onChange={setSpec} controls={controls} />

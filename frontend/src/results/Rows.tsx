@@ -14,7 +14,7 @@ import "./results.css";
 
 export const pageSize = 1000;
 
-interface RowsProps {
+export interface RowsProps {
   label: string;
   page: Page;
   /** The notebook that stores the result. Without one, the page's own rows are all there is. */
@@ -24,10 +24,12 @@ interface RowsProps {
   controls?: ReactNode;
   /** Replaces the count of rows in the footer. */
   summary?: string;
+  /** Runs the query again, keeping every row for the downloads. */
+  runForAllRows?: () => void;
 }
 
 /** A result as a grid, with sorting, paging and downloads. */
-export function Rows({ label, page, notebook, visibleRows = 10, controls, summary }: RowsProps) {
+export function Rows({ label, page, notebook, visibleRows = 10, controls, summary, runForAllRows }: RowsProps) {
   const [sort, setSort] = useState<Sort>();
   const [offset, setOffset] = useState(0);
   const [scrolled, setScrolled] = useState(false);
@@ -80,11 +82,10 @@ export function Rows({ label, page, notebook, visibleRows = 10, controls, summar
       {fetched.error && <Note tone="bad">{messageOf(fetched.error)}</Note>}
       <div className="rows-foot">
         {controls}
-        <span>{summary ?? plural(total, "row")}</span>
-        {page.truncated && (
-          <Badge tone="warn" title="Sorting, charts and downloads cover only the rows that were kept.">
-            The query gave more; only these are kept
-          </Badge>
+        {page.truncated ? (
+          <Truncation page={page} sorted={!!sort} runForAllRows={runForAllRows} />
+        ) : (
+          <span>{summary ?? plural(total, "row")}</span>
         )}
         <span className="grow" />
         {total > pageSize && (
@@ -111,5 +112,26 @@ export function Rows({ label, page, notebook, visibleRows = 10, controls, summar
         )}
       </div>
     </div>
+  );
+}
+
+function Truncation({ page, sorted, runForAllRows }: Pick<RowsProps, "page" | "runForAllRows"> & { sorted: boolean }) {
+  return (
+    <>
+      <Badge tone="warn" title="The query gave more. The grid and its sorting cover only these.">
+        {sorted ? "Sorted the first" : "First"} {plural(page.totalRows, "row")}
+      </Badge>
+      {page.allRows && <span>Downloads have {count(page.allRows)}</span>}
+      {!page.allRows && runForAllRows && (
+        <button
+          type="button"
+          className="link"
+          title="Runs the cell again, so that downloads hold up to 10 million rows"
+          onClick={runForAllRows}
+        >
+          Run for all rows
+        </button>
+      )}
+    </>
   );
 }

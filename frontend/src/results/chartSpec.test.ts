@@ -56,3 +56,21 @@ test("a saved chart is read with care", () => {
   expect(readSpec({ kind: "pie", x: "shop" })).toBeUndefined();
   expect(readSpec({ kind: "bar", x: "shop", y: [7, "amount"], aggregate: {} })).toEqual(spec);
 });
+
+test("stacked series have a point wherever any of them has one", () => {
+  const spec = { kind: "area", x: "x", y: ["y"], color: "c", aggregate: "sum" } satisfies Parameters<
+    typeof chartData
+  >[0];
+  const columns = [
+    { name: "x", type: "int" },
+    { name: "y", type: "int" },
+    { name: "c", type: "string" },
+  ];
+  const data = chartData(spec, columns, [
+    [2, 5, "a"],
+    [1, 7, "b"],
+  ]);
+  expect(JSON.stringify(data)).toContain(
+    '[{"name":"a","points":[[1,0],[2,5]]},{"name":"b","points":[[1,7],[2,0]]}],"stacked":true',
+  );
+});

@@ -53,6 +53,8 @@ type Position = string | number;
 export interface ChartData {
   axis: Axis;
   series: { name: string; points: [Position, number | null][] }[];
+  /** The series are parts of a whole, and each has a point at every position. */
+  stacked: boolean;
   /** The number of series past mostSeries. */
   omitted: number;
 }
@@ -64,6 +66,12 @@ function combine(values: number[], aggregate: ChartSpec["aggregate"]): number | 
   if (aggregate === "max") return Math.max(...values);
   const sum = values.reduce((a, b) => a + b);
   return aggregate === "sum" ? sum : sum / values.length;
+}
+
+function addsUp({ kind, color, aggregate, y }: ChartSpec): boolean {
+  return (
+    (kind === "bar" || kind === "area") && !!color && (aggregate === "count" || (aggregate === "sum" && y.length < 2))
+  );
 }
 
 function axisFor(spec: ChartSpec, type: string): Axis {
@@ -106,14 +114,18 @@ export function chartData(spec: ChartSpec, columns: Column[], rows: unknown[][])
       groups.set(name, group.set(position, values));
     }
   }
-  const series = [...groups].slice(0, mostSeries).map(([name, group]) => {
-    const points = [...group].flatMap(([position, values]): [Position, number | null][] =>
-      spec.kind === "scatter"
-        ? values.map((value) => [position, value])
-        : [[position, combine(values, spec.aggregate)]],
-    );
+  const drawn = [...groups].slice(0, mostSeries);
+  const stacked = addsUp(spec);
+  // On a time or value axis ECharts stacks the series' nth points, whatever their positions.
+  const everywhere = stacked && new Set(drawn.flatMap(([, group]) => [...group.keys()]));
+  const series = drawn.map(([name, group]) => {
+    const points = [...(everywhere || group.keys())].flatMap((position): [Position, number | null][] => {
+      const values = group.get(position) ?? [];
+      if (spec.kind === "scatter") return values.map((value) => [position, value]);
+      return [[position, combine(values, spec.aggregate) ?? (stacked ? 0 : null)]];
+    });
     if (axis !== "category") points.sort(([a], [b]) => Number(a) - Number(b));
     return { name, points };
   });
-  return { axis, series, omitted: groups.size - series.length };
+  return { axis, series, stacked, omitted: groups.size - series.length };
 }

@@ -8,7 +8,8 @@ import { Events } from "../pipeline/Events";
 import { KindIcon } from "../pipeline/KindIcon";
 import { OutcomeView } from "../pipeline/OutcomeView";
 import { runSeconds } from "../pipeline/RunLine";
-import { Items, ProblemNote } from "../results/Items";
+import { Items } from "../results/Items";
+import { ProblemNote } from "../results/Messages";
 import { Button } from "../ui/Button";
 import { dateTime, duration } from "../ui/format";
 import { Page, Section } from "../ui/Page";
@@ -26,6 +27,11 @@ export default function RunPage({ notebook, run }: { notebook: string; run: stri
         <Button icon={Square} onClick={() => attempt(change("cancelRun", { notebook, run }))}>
           Stop
         </Button>
+      )}
+      {found.summary?.datasets.some(({ rules }) => rules?.length) && (
+        <Link className="button" href={paths.quality(found.summary.pipeline)}>
+          Quality over time
+        </Link>
       )}
       <Link className="button" href={paths.notebook(notebook)}>
         Open the notebook

@@ -1,9 +1,9 @@
-import { useState } from "react";
-import type { Listing, Publication, Schedule, Trigger } from "../api/contract";
+import { useId, useState } from "react";
+import type { Header, Publication, Schedule, Trigger } from "../api/contract";
 import { change, useApi } from "../api/queries";
 import { ClusterChoice, OtherParameters, readParameters } from "../pipeline/ClusterChoice";
 import { openForm } from "../ui/Dialog";
-import { Field, Select, type FormValues } from "../ui/Form";
+import { Field, Options, Select, type FormValues } from "../ui/Form";
 import { messageOf, viewerZone } from "../ui/format";
 import { useDebounced } from "../ui/hooks";
 import { Note } from "../ui/Status";
@@ -15,7 +15,7 @@ const triggers = [
   { value: "continuous", label: "Continuously" },
 ] as const;
 
-const presets = [
+export const presets = [
   ["0 * * * *", "Every hour"],
   ["0 6 * * *", "Every day at 06:00"],
   ["0 6 * * 1-5", "Weekdays at 06:00"],
@@ -34,12 +34,12 @@ function specOf(form: FormValues): Publication {
   };
 }
 
-export function askForSchedule(notebooks: Listing[]): void {
+export function askForSchedule(notebooks: Header[], published?: () => void): void {
   openForm({
     title: "New schedule",
     action: "Publish",
     size: "medium",
-    submit: (form) => change("createSchedule", { notebook: form.text("notebook"), ...specOf(form) }),
+    submit: (form) => change("createSchedule", { notebook: form.text("notebook"), ...specOf(form) }).then(published),
     children: <NewScheduleFields notebooks={notebooks} />,
   });
 }
@@ -54,7 +54,7 @@ export function askToRepublish(schedule: Schedule): void {
   });
 }
 
-function NewScheduleFields({ notebooks }: { notebooks: Listing[] }) {
+function NewScheduleFields({ notebooks }: { notebooks: Header[] }) {
   const [notebook, setNotebook] = useState(notebooks[0]?.id ?? "");
   return (
     <>
@@ -94,17 +94,7 @@ function ScheduleFields({ notebook, spec }: { notebook: string; spec: Publicatio
         <input type="hidden" name="trigger" value={trigger} />
       </div>
       {trigger === "cron" && <CronFields spec={spec} />}
-      {trigger === "files" && (
-        <Field
-          label="Folder"
-          name="path"
-          className="mono"
-          defaultValue={spec.path}
-          placeholder="/Volumes/catalog/schema/volume"
-          required
-          hint="A run starts when the files under this folder change."
-        />
-      )}
+      {trigger === "files" && <FolderField path={spec.path} />}
       {trigger === "continuous" ? (
         <p className="muted">One update keeps running, and takes new data as it comes.</p>
       ) : (
@@ -121,9 +111,31 @@ function ScheduleFields({ notebook, spec }: { notebook: string; spec: Publicatio
       <OtherParameters parameters={spec.parameters} />
       <Reviewed notebook={notebook} />
       <Note>
-        Publishing fixes the notebook as it is now. The schedule runs that revision as you, in production mode, until it
-        is published again.
+        Publishing records the notebook as it is now. The schedule runs that revision as you, in production mode, until
+        it is published again.
       </Note>
+    </>
+  );
+}
+
+function FolderField({ path }: { path?: string }) {
+  const suggestions = useId();
+  const volumes = useApi("listVolumes", {}).data ?? [];
+  return (
+    <>
+      <Field
+        label="Folder"
+        name="path"
+        className="mono"
+        defaultValue={path}
+        list={suggestions}
+        placeholder="/Volumes/catalog/schema/volume"
+        required
+        hint="A run starts about 20 seconds after the files under this folder change. Those there now count as new."
+      />
+      <datalist id={suggestions}>
+        <Options choices={volumes.map((volume) => volume.path)} />
+      </datalist>
     </>
   );
 }

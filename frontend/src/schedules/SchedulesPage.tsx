@@ -5,6 +5,7 @@ import type { Listing, Run, Schedule } from "../api/contract";
 import { change, useApi } from "../api/queries";
 import { allows } from "../api/roles";
 import { paths } from "../app/paths";
+import { differences } from "../notebook/difference";
 import { runSeconds } from "../pipeline/RunLine";
 import { Button, IconButton } from "../ui/Button";
 import { confirm } from "../ui/Dialog";
@@ -14,9 +15,11 @@ import { Menu } from "../ui/Menu";
 import { List, Page, Section } from "../ui/Page";
 import { Badge, Empty, Loaded, StateBadge } from "../ui/Status";
 import { attempt } from "../ui/toast";
-import { askForSchedule, askToRepublish } from "./ScheduleForm";
+import { askForSchedule, askToRepublish, presets } from "./ScheduleForm";
 
 const runsInAPage = 100;
+/** Comparing a schedule with its notebook fetches both, so a longer list is not compared. */
+const mostCompared = 20;
 
 export default function SchedulesPage() {
   const [, navigate] = useLocation();
@@ -67,12 +70,30 @@ function Trigger({ schedule: { trigger, cron, zone, path } }: { schedule: Schedu
     );
   return (
     <>
-      <code>{cron}</code> <span className="muted">{zone}</span>
+      {presets.find(([value]) => value === cron)?.[1] ?? <code>{cron}</code>} <span className="muted">{zone}</span>
     </>
   );
 }
 
+function NextRun({ schedule: { paused, trigger, next } }: { schedule: Schedule }) {
+  if (paused) return <Badge tone="warn">Paused</Badge>;
+  if (trigger === "cron") return next && dateTime(next);
+  return <Badge tone="good">{trigger === "files" ? "Watching for files" : "Always on"}</Badge>;
+}
+
+function Behind({ schedule: { notebook, revision } }: { schedule: Schedule }) {
+  const published = useApi("getRevision", { notebook, revision: String(revision) }).data;
+  const draft = useApi("getNotebook", { notebook }).data;
+  if (!published || !draft || differences(published, draft).length === 0) return null;
+  return (
+    <Badge tone="warn" title="The schedule does not run these edits until it is published again.">
+      Edited since
+    </Badge>
+  );
+}
+
 function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[] }) {
+  const compared = rows.length <= mostCompared;
   const actions = (schedule: Schedule) => {
     const role = notebooks.find(({ id }) => id === schedule.notebook)?.role ?? "view";
     const target = { notebook: schedule.notebook, schedule: schedule.id };
@@ -119,12 +140,15 @@ function Schedules({ rows, notebooks }: { rows: Schedule[]; notebooks: Listing[]
           cell: ({ notebook, notebookName }) => <Link href={paths.notebook(notebook)}>{notebookName}</Link>,
         },
         { title: "Trigger", cell: (schedule) => <Trigger schedule={schedule} /> },
+        { title: "Next run", cell: (schedule) => <NextRun schedule={schedule} /> },
         {
-          title: "Next run",
-          cell: ({ paused, next }) =>
-            paused ? <Badge tone="warn">Paused</Badge> : next ? dateTime(next) : <Badge tone="good">Active</Badge>,
+          title: "Published",
+          cell: (schedule) => (
+            <>
+              Revision {schedule.revision}, as {schedule.publisher} {compared && <Behind schedule={schedule} />}
+            </>
+          ),
         },
-        { title: "Runs", cell: ({ revision, publisher }) => `Revision ${revision}, as ${publisher}` },
         { title: "Actions", kind: "actions", cell: actions },
       ]}
     />

@@ -71,7 +71,7 @@ export function Destinations() {
   return (
     <Section
       title="Alert destinations"
-      about="Webhooks that are told of failed updates, anomalies and crossed thresholds."
+      about="Webhooks that are told of failed updates, anomalies, crossed thresholds and stalled feeds."
       actions={
         <Button tone="primary" icon={Plus} onClick={askForDestination}>
           New destination

@@ -50,12 +50,15 @@ function showLink(name: string, { url, expires }: Link): void {
   showOnce(`Sign-in link for ${name}`, `Send this link to ${name}. It works once, until ${dateTime(expires)}.`, url);
 }
 
-function askToInvite(): void {
+export function askToInvite(invited?: (name: string) => void): void {
   openForm({
     title: "Invite a person",
     action: "Make a link",
-    submit: async (form) =>
-      showLink(form.text("name"), await change("inviteUser", { name: form.text("name"), ...rightsOf(form) })),
+    async submit(form) {
+      const name = form.text("name");
+      showLink(name, await change("inviteUser", { name, ...rightsOf(form) }));
+      invited?.(name);
+    },
     children: (
       <>
         <Field label="Sign-in name" name="name" required hint="It cannot be changed later." />
@@ -118,7 +121,7 @@ export function People() {
       title="People"
       about="A member sees no data until a grant allows it, and no notebook of others until it is shared."
       actions={
-        <Button tone="primary" icon={UserPlus} onClick={askToInvite}>
+        <Button tone="primary" icon={UserPlus} onClick={() => askToInvite()}>
           Invite
         </Button>
       }

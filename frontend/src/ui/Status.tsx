@@ -17,6 +17,7 @@ import type { ReactNode } from "react";
 import type { State } from "../api/contract";
 import { Button } from "./Button";
 import { ago, dateTime, messageOf, sentence } from "./format";
+import { useNow } from "./hooks";
 
 export type Tone = "plain" | "good" | "warn" | "bad" | "busy";
 
@@ -115,9 +116,10 @@ export function Loaded<T>({ query, children }: { query: UseQueryResult<T>; child
 }
 
 export function When({ at }: { at: string }) {
+  const now = useNow(20_000);
   return (
     <time dateTime={at} title={dateTime(at)}>
-      {ago(at)}
+      {ago(at, now)}
     </time>
   );
 }

@@ -28,14 +28,18 @@ export function useSeen(ref: RefObject<HTMLElement | null>, atOnce: boolean): bo
   return seen;
 }
 
-/** Seconds since a moment, counted up while the component is shown. */
-export function useElapsed(since: string): number {
+export function useNow(everyMs: number): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 500);
+    const timer = setInterval(() => setNow(Date.now()), everyMs);
     return () => clearInterval(timer);
-  }, []);
-  return Math.max(0, Math.floor((now - Date.parse(since)) / 1000));
+  }, [everyMs]);
+  return now;
+}
+
+/** Seconds since a moment, counted up while the component is shown. */
+export function useElapsed(since: string): number {
+  return Math.max(0, Math.floor((useNow(500) - Date.parse(since)) / 1000));
 }
 
 export function useSize(ref: RefObject<HTMLElement | null>): { width: number; height: number } {

@@ -3,8 +3,6 @@ import { useSyncExternalStore } from "react";
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
 
-export type PanelName = "graph" | "updates" | "outline" | "parameters" | "data" | "comments";
-
 interface Preferences {
   theme: "system" | "light" | "dark";
   development: boolean;

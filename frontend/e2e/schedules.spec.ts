@@ -1,0 +1,40 @@
+import { button, choose, editor, expect, latestUpdate, node, openNotebook, saved, test, upload } from "./fixtures";
+
+test("a schedule runs the published revision and keeps its outputs", async ({ page }) => {
+  const id = await openNotebook(page, "Nightly", [
+    "CREATE MATERIALIZED VIEW nightly AS SELECT 'published' AS word",
+    "SELECT * FROM nightly",
+  ]);
+  await button(page, "Schedule").click();
+  await page.getByLabel("Cron").fill("0 6 1 1 *");
+  await expect(page.getByRole("list", { name: "Next runs" }).getByRole("listitem").last()).toContainText("1 Jan");
+  await button(page, "Publish").click();
+  await expect(button(page, "Run now")).toBeVisible();
+
+  await page.goto(`/notebooks/${id}`);
+  await editor(page, 1).fill("CREATE MATERIALIZED VIEW nightly AS SELECT 'draft' AS word");
+  await saved(page);
+  await button(page, "Schedules").click();
+  await expect(page.getByText("Edited since")).toBeVisible();
+  await button(page, "Run now").click();
+  await page.getByRole("table", { name: "Runs" }).getByRole("link").click();
+  await expect(page.getByRole("gridcell")).toHaveText("published");
+});
+
+test("a continuous schedule takes files as they come, until it is paused", async ({ page }) => {
+  await upload(page, "/Volumes/live/in/drop/1.csv", "n\n1\n");
+  const id = await openNotebook(page, "Live", [
+    "CREATE STREAMING TABLE live_rows AS SELECT * FROM STREAM read_files('/Volumes/live/in/drop', format => 'csv')",
+  ]);
+  await button(page, "Schedule").click();
+  await page.getByRole("radio", { name: "Continuously" }).click();
+  await button(page, "Publish").click();
+  await page.getByRole("table", { name: "Schedules" }).getByRole("link").click();
+  await expect(node(page, "live_rows")).toContainText("Wrote 1");
+  await upload(page, "/Volumes/live/in/drop/2.csv", "n\n2\n3\n");
+  await expect(latestUpdate(page)).toContainText("3 rows written");
+
+  await page.goto(`/schedules?notebook=${id}`);
+  await choose(page, "Actions for the schedule of Live", "Pause");
+  await expect(page.getByRole("table", { name: "Runs" })).toContainText("Canceled");
+});
