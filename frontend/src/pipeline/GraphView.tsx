@@ -199,7 +199,8 @@ function Standing({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome })
 const brief = (n: number) => (n < 10_000 ? count(n) : compact(n));
 
 function Figures({ dataset, outcome }: { dataset: Dataset; outcome?: Outcome }) {
-  const ran = outcome?.state === "COMPLETED" || outcome?.state === "FAILED" || outcome?.state === "IDLE";
+  // In a continuous update a dataset writes and goes on running.
+  const ran = outcome && (["COMPLETED", "FAILED", "IDLE"].includes(outcome.state) || outcome.rowsWritten > 0);
   const failed = ran ? (outcome.rules ?? []).reduce((sum, rule) => sum + rule.failed, 0) : 0;
   let rows = dataset.storedRows === undefined ? "Not run yet" : plural(dataset.storedRows, "row");
   if (ran) rows = `Wrote ${brief(outcome.rowsWritten)} · ${duration(outcome.seconds)}`;
