@@ -153,7 +153,7 @@ func TestStalls(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			event := eventlog.NewEvent(eventlog.FlowProgress, "", eventlog.Fields{"status": report.Completed})
+			event := eventlog.NewEvent(eventlog.FlowProgress, "", eventlog.Fields{"status": update.State})
 			event.Flow, event.Dataset = "f", "t"
 			result := eventlog.Result{Flow: "f", Dataset: "t", RowsWritten: int64(strings.Count(string(letter), "x"))}
 			if err := log.DB.Write(t.Context(), func(tx *sql.Tx) error { return recorder.Record(tx, event, result) }); err != nil {

@@ -49,7 +49,7 @@ func Stalls(ctx context.Context, log *eventlog.Log, update eventlog.Update) (sta
 	type flow struct{ name, dataset string }
 	flows, err := sqlitedb.Select(ctx, log.DB, func(f *flow) []any { return []any{&f.name, &f.dataset} }, `
 		SELECT flow_name, dataset FROM events WHERE update_id = ? AND details ->> '$.flow_progress.status' IN (?, ?)
-		GROUP BY flow_name ORDER BY min(at)`, update.ID, report.Completed, report.Idle)
+		GROUP BY flow_name ORDER BY min(at)`, update.ID, report.Completed, report.Running)
 	if err != nil {
 		return nil, at, fmt.Errorf("read an update's flows: %w", err)
 	}
