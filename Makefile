@@ -34,9 +34,8 @@ test-integration: build tools
 test-faults: requirements
 	FAULTS=all $(GO_TEST) -timeout 60m -count 1 -v -run '^TestAnUpdateSurvivesFaults$$' ./e2e
 
-# The longest tests are left out, since the detector slows each several times over.
 test-race: requirements
-	$(GO_TEST) -race -skip 'TestScripts|TestDocs|Faults|CDCTargets|Batching|Recorded|Replay|DataFrame' ./e2e ./notebook/server ./notebook/schedule
+	scripts/test-race
 
 # FUZZ='ingest|Cron' runs only the targets whose package or name matches.
 fuzz: requirements

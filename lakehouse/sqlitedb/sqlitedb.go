@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"syscall"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -93,6 +94,8 @@ func (db *DB) explain(step string, err error) error {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
 		const primaryCode = 0xff
 		switch failure.Code() & primaryCode {
+		case codes.SQLITE_FULL:
+			err = syscall.ENOSPC
 		case codes.SQLITE_IOERR:
 			advice = "; the disk may be full"
 		case codes.SQLITE_BUSY:

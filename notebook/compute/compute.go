@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"tarn/kernel/process"
@@ -38,6 +39,16 @@ func (c *Compute) ResultDir(notebookID string) string {
 func TrialEnv(notebookID, user string) string {
 	sum := sha256.Sum256([]byte(user))
 	return fmt.Sprintf("trial-%s-%x", notebookID, sum[:8])
+}
+
+var trialEnv = regexp.MustCompile(`^trial-([a-z2-7]{16})-[0-9a-f]{16}$`)
+
+// TrialNotebook gives the notebook of an environment that TrialEnv named.
+func TrialNotebook(env string) (notebookID string, isTrial bool) {
+	if match := trialEnv.FindStringSubmatch(env); match != nil {
+		return match[1], true
+	}
+	return "", false
 }
 
 // CheckPython refuses an account that may not write or run Python. Writing needs the right too, because a notebook's

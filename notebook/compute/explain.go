@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"syscall"
 
 	"tarn/kernel/process"
 	"tarn/notebook/api"
@@ -31,5 +32,8 @@ func Explain(err error, log *slog.Logger) api.Failure {
 		return api.Failure{Code: string(refusal.Unavailable), Message: "The request was cancelled, or took too long."}
 	}
 	log.Error("request failed", "error", err)
+	if errors.Is(err, syscall.ENOSPC) {
+		return api.Failure{Code: string(refusal.Unavailable), Message: "The server's disk is full."}
+	}
 	return api.Failure{Code: "internal", Message: "The server failed. Its log says why."}
 }

@@ -2,9 +2,12 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"tarn/engine/authz"
 	"tarn/kernel/process"
+	"tarn/notebook/compute"
+	"tarn/notebook/refusal"
 )
 
 // FireSchedules starts the runs and the retries that are due. Like Sweep and SendAlerts, it is one step that Serve repeats.
@@ -24,11 +27,21 @@ func (s *Server) FireSchedules(ctx context.Context) error {
 	return err
 }
 
-// Sweep ends idle kernels and overdue runs, notices rights that expired or that `tarn user` changed, and saves revisions.
-func (s *Server) Sweep(context.Context) error {
+// Sweep ends idle kernels and overdue runs, notices rights that expired or that `tarn user` changed, saves revisions,
+// and drops the trial forks of deleted notebooks, which would hold their files and their sources' history for ever.
+func (s *Server) Sweep(ctx context.Context) error {
 	s.compute.Pool.EndIdle()
 	s.recheck()
-	return s.notebooks.SaveDueRevisions()
+	return errors.Join(s.notebooks.SaveDueRevisions(), s.lake.DropEnvs(ctx, s.isOrphanedTrial))
+}
+
+func (s *Server) isOrphanedTrial(env string) bool {
+	id, isTrial := compute.TrialNotebook(env)
+	if !isTrial {
+		return false
+	}
+	_, err := s.notebooks.Header(id)
+	return refusal.NotFound.Is(err)
 }
 
 // recheck applies a change of rights to what is open and running.

@@ -177,6 +177,22 @@ func TestATrialLeavesProductionAlone(t *testing.T) {
 	s.admin.must("POST /query", api.Query{SQL: "SELECT count(*) FROM m"}, `"rows":[[2]]`)
 }
 
+func TestADeletedNotebookTakesItsTrials(t *testing.T) {
+	s := newSite(t)
+	b := s.admin.notebook("CREATE MATERIALIZED VIEW m AS SELECT 1 AS one")
+	contains(t, s.admin.finished(b, ask[api.Run](s.admin, "POST"+b.at+"/runs", api.NewRun{Trial: true})), "COMPLETED")
+	tablesAfterASweep := func() int {
+		check(t, s.Sweep(t.Context()))
+		folders, _ := os.ReadDir(s.home + "/warehouse")
+		return len(folders)
+	}
+	kept := tablesAfterASweep()
+	s.admin.must("DELETE"+b.at, nil)
+	if left := tablesAfterASweep(); kept == 0 || left > 0 {
+		t.Errorf("of the trial's %d tables, %d are left", kept, left)
+	}
+}
+
 func (s *site) fire(b book, after time.Duration) api.Run {
 	s.t.Helper()
 	s.advance(after)

@@ -121,9 +121,13 @@ func TestAKilledUploadLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestPeopleGetInWhenTheWorkspaceCannotBeWritten(t *testing.T) {
+func TestPeopleAreToldOfAFullDiskAndCanMakeRoom(t *testing.T) {
 	s := newSite(t)
 	s.admin.must("PUT /files/content?path=/Volumes/c/s/v/large", "x")
+	check(t, s.db.Exec("PRAGMA max_page_count = 1"))
+	large := api.NewNotebook{Name: "n", Cells: []api.NewCell{{Language: notebook.SQL, Text: strings.Repeat("x", 1<<20)}}}
+	s.admin.expect(http.StatusServiceUnavailable, "POST /notebooks", large, "disk is full")
+	check(t, s.db.Exec("PRAGMA max_page_count = 1000000"))
 	check(t, s.db.Exec("CREATE TRIGGER full BEFORE UPDATE ON credentials BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END"))
 	s.advance(2 * time.Hour)
 	s.admin.must("DELETE /files?path=/Volumes/c/s/v/large", nil)

@@ -79,9 +79,7 @@ func (v Volumes) within(at place, work func(*os.Root) error) error {
 		return refusal.Conflict.Because("The folder %s is not empty.", at)
 	case errors.Is(err, fs.ErrExist):
 		return refusal.Conflict.Because("%s already exists.", at)
-	case errors.Is(err, syscall.ENOSPC):
-		return refusal.Unavailable.Because("The server's disk is full.")
-	case isPathError:
+	case isPathError && !errors.Is(err, syscall.ENOSPC):
 		return refusal.Invalid.Because("%s cannot be used: %v.", at, failed.Err)
 	}
 	return err
