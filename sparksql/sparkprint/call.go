@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"tarn/sparksql/diag"
-	"tarn/sparksql/functions"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
@@ -28,8 +27,8 @@ var (
 func (p *printer) call(c *plan.Call, over string) string {
 	if len(c.Args) == 0 {
 		// The clock, the user and the like are Tarn's, not the cluster's.
-		if v, ok, _ := functions.Fold(p.options.Settings, c); ok {
-			return Literal(v, c.T)
+		if sql, ok := p.folded(c); ok {
+			return sql
 		}
 	}
 	if body, ok := inlined(c); ok {
@@ -110,8 +109,8 @@ func (p *printer) apply(c *plan.Call, args []string) string {
 
 // unknown prints a call of a function that Spark lacks, which is possible when it is a constant.
 func (p *printer) unknown(c *plan.Call) string {
-	if v, ok, _ := functions.Fold(p.options.Settings, c); ok {
-		return Literal(v, c.T)
+	if sql, ok := p.folded(c); ok {
+		return sql
 	}
 	if name, _, isHosts := strings.Cut(c.Name, "#"); isHosts {
 		return p.refuse(c, "the Python function `"+name+"`", "Use built-in or SQL functions.")

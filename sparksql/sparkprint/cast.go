@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 	"tarn/sparksql/types"
@@ -14,17 +13,17 @@ import (
 func Cast(sql string, to types.Type) string { return "CAST(" + sql + " AS " + to.DDL() + ")" }
 
 func (p *printer) cast(e *plan.Cast) string {
-	from := e.Arg.Type()
+	from, isStricter := e.Arg.Type(), e.Mode == plan.CastANSI && p.options.Settings.Legacy
 	// Some of Spark's functions want a literal, not a cast of one; and 'today' is by Tarn's clock.
-	if from.IsNumeric() && e.T.Kind == types.KindDouble || from.Kind == types.KindString && e.T.IsDatetime() {
-		if v, ok, _ := functions.Fold(p.options.Settings, e); ok {
-			return Literal(v, e.T)
+	if isStricter || from.IsNumeric() && e.T.Kind == types.KindDouble || from.Kind == types.KindString && e.T.IsDatetime() {
+		if sql, ok := p.folded(e); ok {
+			return sql
 		}
 	}
 	switch arg := p.expr(e.Arg); {
 	case e.Mode == plan.CastTry:
 		return "TRY_" + Cast(arg, e.T)
-	case e.Mode == plan.CastANSI && p.options.Settings.Legacy:
+	case isStricter:
 		return p.strictCast(arg, from, e.T)
 	default:
 		return Cast(arg, e.T)

@@ -3,6 +3,7 @@ package sparkprint
 import (
 	"strings"
 
+	"tarn/sparksql/functions"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -11,6 +12,9 @@ import (
 
 // expr prints an expression so that it can stand as an operand.
 func (p *printer) expr(e plan.Expr) string {
+	if sql, ok := p.foreign(e); ok {
+		return sql
+	}
 	switch e := e.(type) {
 	case *plan.Literal:
 		return Literal(e.Value, e.T)
@@ -32,6 +36,14 @@ func (p *printer) expr(e plan.Expr) string {
 	default:
 		return p.subquery(e.(*plan.Subquery))
 	}
+}
+
+// folded prints the value that Tarn gives an expression, if it is a constant.
+func (p *printer) folded(e plan.Expr) (sql string, ok bool) {
+	if v, ok, _ := functions.Fold(p.options.Settings, e); ok {
+		return Literal(v, e.Type()), true
+	}
+	return "", false
 }
 
 func (p *printer) exprs(all []plan.Expr) []string {

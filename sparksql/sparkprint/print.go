@@ -22,8 +22,19 @@ type Options struct {
 
 // Print prints a plan. The result's columns are named c0, c1 and so on.
 func Print(root plan.Relation, options Options) (string, error) {
+	return (&printer{options: options}).print(root)
+}
+
+// Check reports what Spark could not run of a user's plan, without looking at its scans.
+func Check(root plan.Relation, settings plan.Settings) error {
+	p := &printer{checking: true, options: Options{Settings: settings, Scan: func(*plan.Scan, []int) (string, error) { return "", nil }}}
+	_, err := p.print(root)
+	return err
+}
+
+func (p *printer) print(root plan.Relation) (string, error) {
 	root = plan.Prune(root)
-	p := &printer{options: options, usage: plan.UsageOf(root), common: map[plan.Relation]string{}}
+	p.usage, p.common = plan.UsageOf(root), map[plan.Relation]string{}
 	items := make([]string, len(root.Output()))
 	for i, column := range root.Output() {
 		items[i] = name(column) + " AS c" + strconv.Itoa(i)
@@ -37,6 +48,8 @@ func Print(root plan.Relation, options Options) (string, error) {
 
 type printer struct {
 	options Options
+	// checking refuses mixed settings too. What the engine adds around a user's plan does not depend on them.
+	checking bool
 	// err is the first failure. Printing goes on, and its text is thrown away.
 	err   error
 	usage plan.Usage

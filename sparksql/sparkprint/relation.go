@@ -97,7 +97,7 @@ func (p *printer) values(r *plan.Values) string {
 	constant := len(r.Columns) > 0
 	for i, row := range r.Rows {
 		rows[i] = list(p.exprs(row))
-		constant = constant && !slices.ContainsFunc(row, func(e plan.Expr) bool { return plan.Contains(e, needsRows) })
+		constant = constant && !slices.ContainsFunc(row, func(e plan.Expr) bool { return plan.Contains(e, p.needsRows) })
 		if len(row) == 0 {
 			rows[i] = "true"
 		}
@@ -117,10 +117,13 @@ func (p *printer) values(r *plan.Values) string {
 }
 
 // needsRows reports whether Spark might refuse an expression in VALUES.
-func needsRows(e plan.Expr) bool {
+func (p *printer) needsRows(e plan.Expr) bool {
 	switch e := e.(type) {
-	case *plan.Literal, *plan.Cast:
+	case *plan.Literal:
 		return false
+	case *plan.Cast:
+		_, isFolded := p.folded(e)
+		return !isFolded && e.Mode == plan.CastANSI && p.options.Settings.Legacy
 	case *plan.Call:
 		return !slices.Contains([]string{"array", "map", "struct", "named_struct"}, e.Name)
 	default:

@@ -18,8 +18,12 @@ const (
 	zoneKey = "spark.sql.session.timeZone"
 )
 
-// followed are the other settings that Tarn's functions obey, with their defaults.
-var followed = []struct{ key, standard, functions string }{
+// setting is one that some of Tarn's functions obey.
+type setting struct{ key, standard, functions string }
+
+func (s setting) in(settings plan.Settings) string { return cmp.Or(settings.Conf[s.key], s.standard) }
+
+var followed = []setting{
 	{datetime.ParserPolicy, "CORRECTED", "to_date to_timestamp try_to_timestamp unix_timestamp to_unix_timestamp date_format from_unixtime"},
 	{"spark.sql.mapKeyDedupPolicy", "EXCEPTION", "map map_concat map_from_arrays map_from_entries str_to_map transform_keys"},
 	{"spark.sql.legacy.sizeOfNull", "true", "size cardinality"},
@@ -40,52 +44,48 @@ func Conf(settings plan.Settings) map[string]string {
 		"spark.sql.variable.substitute":                  "false",
 	}
 	for _, setting := range followed {
-		conf[setting.key] = cmp.Or(settings.Conf[setting.key], setting.standard)
+		conf[setting.key] = setting.in(settings)
 	}
 	return conf
 }
 
-// Check reports what Spark could not run of a plan, without looking at its scans.
-func Check(root plan.Relation, settings plan.Settings) error {
-	_, err := Print(root, Options{Settings: settings, Scan: func(*plan.Scan, []int) (string, error) { return "", nil }})
-	session := Conf(settings)
-	plan.Walk(root, func(node plan.Relation) bool {
-		for _, e := range plan.Exprs(node) {
-			plan.WalkExpr(e, func(e plan.Expr) bool {
-				if key, at := otherSetting(e, session); key != "" && err == nil {
-					err = diag.Unsupported(at, "two values of %s within one flow on a Spark cluster", key).
-						WithHint("Give the flow the same setting as the views and functions that it uses.")
-				}
-				return err == nil
-			})
-		}
-		return err == nil
-	})
-	return err
+// modeless are the commonest functions that are the same with and without ANSI mode.
+var modeless = strings.Fields("array map struct named_struct and or not = <=> < <= > >= in between isnull isnotnull when if coalesce count min max")
+
+// foreign prints an expression that was resolved under another value of a setting than the session's, if it is a constant.
+func (p *printer) foreign(e plan.Expr) (sql string, ok bool) {
+	key, at := otherSetting(e, p.options.Settings)
+	if key == "" {
+		return "", false
+	}
+	if sql, ok = p.folded(e); !ok && p.checking {
+		p.fail(diag.Unsupported(at, "two values of %s within one flow on a Spark cluster", key).
+			WithHint("Give the flow the same setting as the views and functions that it uses."))
+	}
+	return sql, ok
 }
 
 // otherSetting names a setting that an expression depends on, and was resolved under with another value than the session's.
-func otherSetting(e plan.Expr, session map[string]string) (key string, at diag.Range) {
-	if cast, ok := e.(*plan.Cast); ok && cast.Mode == plan.CastLegacy && session[ansiKey] == "true" {
+func otherSetting(e plan.Expr, session plan.Settings) (key string, at diag.Range) {
+	if cast, ok := e.(*plan.Cast); ok && cast.Mode == plan.CastLegacy && !session.Legacy {
 		return ansiKey, at
 	}
 	call, ok := e.(*plan.Call)
 	if !ok || fn.Of(call) == nil {
 		return "", at
 	}
-	keys, own := []string{ansiKey}, Conf(fn.Of(call).Settings)
+	own := fn.Of(call).Settings
 	isInstant := func(e plan.Expr) bool { return e.Type().Kind == types.KindTimestamp }
-	if isInstant(call) || slices.ContainsFunc(call.Args, isInstant) || strings.Contains(call.Name, "unix") {
-		keys = append(keys, zoneKey)
+	switch {
+	case own.Legacy != session.Legacy && !slices.Contains(modeless, call.Name):
+		return ansiKey, call.At
+	case own.Location().String() != session.Location().String() &&
+		(isInstant(call) || slices.ContainsFunc(call.Args, isInstant) || strings.Contains(call.Name, "unix")):
+		return zoneKey, call.At
 	}
 	for _, setting := range followed {
-		if slices.Contains(strings.Fields(setting.functions), call.Name) {
-			keys = append(keys, setting.key)
-		}
-	}
-	for _, key := range keys {
-		if !strings.EqualFold(own[key], session[key]) {
-			return key, call.At
+		if !strings.EqualFold(setting.in(own), setting.in(session)) && slices.Contains(strings.Fields(setting.functions), call.Name) {
+			return setting.key, call.At
 		}
 	}
 	return "", at
