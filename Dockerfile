@@ -13,6 +13,13 @@ COPY . .
 COPY --from=frontend /src/frontend/dist frontend/dist
 RUN go build -trimpath -ldflags='-s -w' -o /tarn ./cmd/tarn
 
+# For the profile `spark` of docker-compose.yml. Its user is Tarn's, since each changes the other's files.
+FROM apache/spark:4.1.2 AS spark
+USER root
+RUN useradd --uid 10001 --create-home tarn && install -d -o tarn -g tarn /var/lib/tarn
+USER tarn
+WORKDIR /home/tarn
+
 FROM debian:bookworm-slim
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl python3 \

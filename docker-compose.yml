@@ -3,6 +3,13 @@ name: tarn
 
 x-minio-image: &minio quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z
 x-store-password: &password ${TARN_STORE_PASSWORD:?set it to a long random password, for example in .env}
+x-spark: &spark
+  profiles: [spark]
+  build: { context: ., target: spark }
+  # Spark sees Tarn's home under the path that Tarn does.
+  volumes: [home:/var/lib/tarn]
+  init: true
+  restart: unless-stopped
 
 services:
   minio:
@@ -44,6 +51,7 @@ services:
     environment:
       <<: *store
       TARN_WAREHOUSE: s3://tarn/warehouse
+      TARN_CLUSTERS: ${TARN_CLUSTERS-compose=sc://spark:15002}
     ports: ["127.0.0.1:8480:8480"]
     volumes: [home:/var/lib/tarn]
     healthcheck:
@@ -57,17 +65,29 @@ services:
     stop_grace_period: 40s
     restart: unless-stopped
 
-  # docker compose --profile spark: see docs/scaling.md. It sees Tarn's home under the path that Tarn does.
+  # docker compose --profile spark: see docs/scaling.md. No port of Spark's is published.
+  spark-master:
+    <<: *spark
+    command: [/opt/spark/bin/spark-class, org.apache.spark.deploy.master.Master, --host, spark-master, --port, "7077"]
+
+  spark-worker:
+    <<: *spark
+    command: [/opt/spark/bin/spark-class, org.apache.spark.deploy.worker.Worker, --cores, "2", --memory, 2g, --work-dir, /tmp/work, "spark://spark-master:7077"]
+    deploy: { replicas: 2 }
+    depends_on: [spark-master]
+
   spark:
-    profiles: [spark]
-    image: apache/spark:4.1.2
-    command: [/opt/spark/sbin/start-connect-server.sh, --wait, --master, "local[*]"]
-    user: "10001"
-    environment:
-      SPARK_LOG_DIR: /tmp
-      SPARK_USER: tarn
-    volumes: [home:/var/lib/tarn]
-    restart: unless-stopped
+    <<: *spark
+    command:
+      - /opt/spark/bin/spark-submit
+      - --master=spark://spark-master:7077
+      - --class=org.apache.spark.sql.connect.service.SparkConnectServer
+      - --executor-memory=2g
+      - --conf=spark.driver.host=spark
+      - --conf=spark.connect.grpc.binding.port=15002
+      - --conf=spark.sql.shuffle.partitions=8
+      - spark-internal
+    depends_on: [spark-master]
 
 volumes:
   home:

@@ -12,6 +12,8 @@ var workloads = []harness.Workload{
 	{Name: "medallion", Run: medallion.Local},
 	{Name: "minio", Run: medallion.MinIO},
 	{Name: "spark-pipelines", Run: medallion.Spark},
+	{Name: "cluster", Run: medallion.Cluster(1_000_000)},
+	{Name: "cluster-large", Run: medallion.Cluster(10_000_000), Long: true},
 	{Name: "hundred-million", Run: medallion.Scale, Long: true},
 	{Name: "cdc", Run: changes},
 	{Name: "small-updates", Run: smallUpdates},

@@ -22,7 +22,8 @@ type composeService struct {
 func composeTool(name string) string { return filepath.Join(os.Getenv("TARN_TOOLS"), "bin", name) }
 
 func composeConfig(password string) ([]byte, error) {
-	command := exec.Command(composeTool("docker-compose"), "--file", "../docker-compose.yml", "--env-file", os.DevNull, "config", "--format", "json")
+	command := exec.Command(composeTool("docker-compose"), "--file", "../docker-compose.yml", "--env-file", os.DevNull,
+		"--profile", "spark", "config", "--format", "json")
 	command.Env = append(os.Environ(), "TARN_STORE_PASSWORD="+password, "TARN_URL=")
 	return command.Output()
 }
@@ -83,6 +84,7 @@ func TestIntegrationCompose(t *testing.T) {
 	home := t.TempDir()
 	s := startServer(t, append(environment("tarn"), "TARN_HOME="+home), file.Services["tarn"].Command...)
 	run("tarn", file.Services["tarn"].Healthcheck.Test[1:]...)
+	s.call("GET", "/clusters", "", `[{"name":"compose"}]`)
 	s.call("GET", s.startRun("CREATE MATERIALIZED VIEW m AS SELECT * FROM range(5)")+"?wait=60", "", `"rowsWritten":5`)
 	if err := os.RemoveAll(filepath.Join(home, "cache")); err != nil {
 		t.Fatal(err)

@@ -25,7 +25,8 @@ import (
 )
 
 // sparkScenarios are scripts whose expected tables were written for DuckDB. SCENARIOS picks others.
-const sparkScenarios = `pipeline/* cdc/* quality/* ingest/* streaming/* refresh/* python/mixed cluster/changing-executor cluster/settings`
+const sparkScenarios = `pipeline/* cdc/* quality/* ingest/* streaming/* refresh/* python/mixed
+	cluster/changing-executor cluster/settings cluster/stored-columns`
 
 // TestSpark uses one cluster, a master and two workers, and damages it last. With TARN_REMOTE, the rest go there instead.
 func TestSpark(t *testing.T) {

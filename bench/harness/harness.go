@@ -36,8 +36,9 @@ type Bench struct {
 
 // Run is a finished run of a program.
 type Run struct {
-	Stdout    string
-	Took      time.Duration
+	Stdout string
+	// CPU is the time that the program itself kept the cores busy.
+	Took, CPU time.Duration
 	PeakBytes int64
 }
 
@@ -55,7 +56,7 @@ func (b *Bench) Command(ctx context.Context, env []string, program string, args 
 	if err := command.Run(); err != nil {
 		return Run{}, fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, &stderr)
 	}
-	run := Run{Stdout: stdout.String(), Took: time.Since(start)}
+	run := Run{Stdout: stdout.String(), Took: time.Since(start), CPU: command.ProcessState.UserTime() + command.ProcessState.SystemTime()}
 	if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		run.PeakBytes = usage.Maxrss << 10
 	}

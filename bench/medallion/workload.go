@@ -42,11 +42,15 @@ type workload struct {
 }
 
 func prepare(ctx context.Context, b *harness.Bench) (*workload, error) {
+	return prepareRows(ctx, b, rows)
+}
+
+func prepareRows(ctx context.Context, b *harness.Bench, count int) (*workload, error) {
 	w := &workload{Bench: b, landing: filepath.Join(b.Dir, "landing")}
 	if err := errors.Join(os.Mkdir(w.landing, 0o777), b.Write("medallion.sql", pipelineSQL)); err != nil {
 		return nil, err
 	}
-	return w, w.land(ctx, rows)
+	return w, w.land(ctx, count)
 }
 
 func (w *workload) land(ctx context.Context, more int) error {
@@ -82,12 +86,14 @@ type home struct {
 	*workload
 	env, flags []string
 	peakBytes  int64
+	// cpu is that of the latest update.
+	cpu time.Duration
 }
 
 func (h *home) update(ctx context.Context) (time.Duration, error) {
 	args := append([]string{"run", "medallion.sql", "--conf", "landing=" + h.landing}, h.flags...)
 	run, err := h.Command(ctx, h.env, h.Binary, args...)
-	h.peakBytes = max(h.peakBytes, run.PeakBytes)
+	h.peakBytes, h.cpu = max(h.peakBytes, run.PeakBytes), run.CPU
 	return run.Took, err
 }
 

@@ -69,7 +69,11 @@ func fileFacts(part *exec.FilePart) [][]string {
 		metadata := []value.Value{file.URI, file.Name, file.Size, int64(0), file.Size, value.Timestamp(file.Modified.UnixMilli() * 1000)}
 		files[i] = []string{key, sparkprint.Literal(metadata, exec.MetadataType())}
 		for _, text := range file.FolderValues {
-			files[i] = append(files[i], "nullif("+syntax.QuoteString(text)+", '')")
+			var folder value.Value
+			if text != "" {
+				folder = text
+			}
+			files[i] = append(files[i], sparkprint.Literal(folder, types.String))
 		}
 	}
 	return files

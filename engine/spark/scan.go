@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -138,20 +140,28 @@ func (l *leaves) tablePart(scan *plan.Scan, leaf *exec.TableScan, part exec.Part
 			return "place"
 		}
 	})
-	sql += " FROM " + l.readStored(paths, leaf.Columns)
+	sql += " FROM " + l.readStored(paths, leaf)
 	if needsFacts {
 		sql += join
 	}
 	return sql + l.joinPositions("SEMI", part.Only, fact(0)) + l.joinPositions("ANTI", part.Except, fact(0))
 }
 
+// plainName leaves out _metadata, which Spark has a column of its own for.
+var plainName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
 // readStored reads columns by field id, as c0, c1 and so on, and each row's position in its file as `place`.
-func (l *leaves) readStored(paths []string, columns []exec.StoredColumn) string {
-	fields := make([]any, len(columns))
+func (l *leaves) readStored(paths []string, leaf *exec.TableScan) string {
+	fields := make([]any, len(leaf.Columns))
 	items := []connect.Item{{SQL: "_metadata.row_index", Name: "place"}}
-	for i, column := range columns {
-		fields[i] = fieldJSON(position(i), storedType(column.Type), fieldID(column))
-		items = append(items, connect.Item{SQL: position(i), Name: position(i)})
+	for i, column := range leaf.Columns {
+		// Spark skips rows by the statistics of the file's column of the same name, whatever its field id is.
+		name := "tarn field " + strconv.Itoa(column.ID)
+		if slices.Contains(leaf.Unaltered, column.ID) && plainName.MatchString(column.Name) {
+			name = column.Name
+		}
+		fields[i] = fieldJSON(name, storedType(column.Type), fieldID(column))
+		items = append(items, connect.Item{SQL: syntax.QuoteIdentifier(name), Name: position(i)})
 	}
 	return l.read("parquet", toJSON(map[string]any{"type": "struct", "fields": fields}), nil, paths, items...)
 }

@@ -76,6 +76,9 @@ var fileSettings = map[string]string{
 	"spark.sql.parquet.int96RebaseModeInRead":     "CORRECTED",
 	"spark.sql.parquet.outputTimestampType":       "TIMESTAMP_MICROS",
 	"spark.sql.parquet.writeLegacyFormat":         "false",
+
+	// Pruning a struct loses its field id, and Spark would then read a column that has another name in the file as NULL.
+	"spark.sql.optimizer.nestedSchemaPruning.enabled": "false",
 }
 
 // tuning matches the settings of a pipeline that are passed on because they change only how fast a query is.

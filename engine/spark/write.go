@@ -24,6 +24,9 @@ const splitColumn = "tarn_split_of_rows"
 
 // Write implements exec.Executor.
 func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
+	if !to.AnyOrder && !to.Split && len(to.PartitionBy) == 0 {
+		query.Plan = inStoredOrder(query.Plan)
+	}
 	relation, release, err := prepare(ctx, query)
 	if err != nil {
 		return nil, err
@@ -52,6 +55,20 @@ func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) (
 		}
 	}
 	return files, c.samplePartitions(ctx, files, to)
+}
+
+// inStoredOrder sorts a plan that only passes on the rows of a table's files, since Spark reads the largest file first.
+func inStoredOrder(rows plan.Relation) plan.Relation {
+	switch node := rows.(type) {
+	case *plan.Project, *plan.Filter:
+		return plan.MapInputs(node, inStoredOrder)
+	case *plan.Scan:
+		if leaf, ok := node.Source.(*exec.TableScan); ok && len(node.Columns) == len(leaf.Columns)+2 {
+			file, position := node.Columns[len(leaf.Columns)], node.Columns[len(leaf.Columns)+1]
+			return &plan.Sort{Input: node, Keys: []plan.SortKey{{Expr: file}, {Expr: position}}}
+		}
+	}
+	return rows
 }
 
 func outputItems(to exec.Output) (items []connect.Item, folders []string) {

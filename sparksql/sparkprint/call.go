@@ -45,7 +45,8 @@ func (p *printer) call(c *plan.Call, over string) string {
 		sql += " IGNORE NULLS"
 	}
 	sql += over
-	if c.T.Kind == types.KindDecimal || c.T.Kind == types.KindString && slices.Contains(infixes, c.Name) {
+	// Where binding has cast the arguments, Spark would work out another type from them.
+	if c.T.Kind == types.KindDecimal || c.Name == "uniform" || c.T.Kind == types.KindString && slices.Contains(infixes, c.Name) {
 		return Cast(sql, c.T)
 	}
 	return "(" + sql + ")"
