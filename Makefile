@@ -57,6 +57,7 @@ lint: requirements tools $(MODULES)
 	GOFLAGS="$$GOFLAGS -trimpath" $(TARN_TOOLS)/bin/golangci-lint run
 	$(TARN_TOOLS)/bin/ruff check .
 	$(TARN_TOOLS)/bin/mypy
+	$(TARN_TOOLS)/bin/mypy --config-file= --strict --no-site-packages --ignore-missing-imports sparksql/testdata/record.py
 	cd frontend && npm run lint
 
 bench: build tools spark-tools

@@ -78,9 +78,10 @@ func setUserCommand(g *globals) *cobra.Command {
 		}
 		return nil
 	}
-	command = accountCommand(g, "set NAME", "Change an account's rights, as in --admin or --python=false", func(store *access.Store, name string) error {
-		return store.Change(name, api.AccountChange{Admin: given("admin"), Python: given("python"), Disabled: given("disabled")})
-	})
+	command = accountCommand(g, "set NAME", "Change an account's rights, as in --admin or --python=false",
+		func(store *access.Store, name string) error {
+			return store.Change(name, api.AccountChange{Admin: given("admin"), Python: given("python"), Disabled: given("disabled")})
+		})
 	command.Example += " --admin --python=false"
 	command.Flags().Bool("admin", false, "be an administrator")
 	command.Flags().Bool("python", false, "be allowed Python, which amounts to full trust")

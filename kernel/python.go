@@ -2,12 +2,12 @@ package kernel
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"tarn/engine/define"
 	"tarn/engine/exec"
@@ -42,7 +42,19 @@ func (s *Session) runPython(ctx context.Context, cell Cell, out Output) error {
 // RunPython runs a script with arguments, and gives the status that it asked to exit with, if it did.
 func (s *Session) RunPython(ctx context.Context, script python.Script, args []string, out Output) (status *int, err error) {
 	defer s.stoppingFunctions(ctx)()
-	return s.python.Run(ctx, script, args, pythonHost{session: s, Output: out})
+	return s.python.Run(ctx, script, args, pythonHost{session: s, Output: &warnsOnce{Output: out}})
+}
+
+// warnsOnce drops a warning that it has given. Python resolves a query anew for each schema or result that it asks for.
+type warnsOnce struct {
+	Output
+	given sync.Map
+}
+
+func (o *warnsOnce) Warn(text string) {
+	if _, repeated := o.given.LoadOrStore(text, true); !repeated {
+		o.Output.Warn(text)
+	}
 }
 
 // pythonDeclarer adds a pipeline's Python to its definition.
@@ -117,41 +129,6 @@ func (h pythonHost) List(ctx context.Context, path string) ([]python.File, error
 	return slices.Compact(entries), err
 }
 
-func (h pythonHost) Secret(scope, key string) (string, error) {
-	find, hint := h.session.config.Secret, "An administrator can add it, or let you read that scope."
-	if find == nil {
-		name := secretVariable(scope, key)
-		find, hint = func(_, _ string) (string, bool) { return os.LookupEnv(name) }, "Set the variable "+name+"."
-	}
-	if secret, found := find(scope, key); found {
-		return secret, nil
-	}
-	return "", diag.Errorf(diag.Range{}, "SECRET_NOT_FOUND", "The scope `%s` has no secret `%s`.", scope, key).WithHint("%s", hint)
-}
+func (h pythonHost) Secret(scope, key string) (string, error) { return h.session.secret(scope, key) }
 
-func (h pythonHost) SecretKeys(scope string) ([]string, error) {
-	if config := h.session.config; config.SecretKeys != nil {
-		return config.SecretKeys(scope), nil
-	} else if config.Secret != nil {
-		return nil, errors.New("this session cannot list secrets")
-	}
-	var keys []string
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		if key, found := strings.CutPrefix(name, secretVariable(scope, "")); found {
-			keys = append(keys, strings.ToLower(key))
-		}
-	}
-	slices.Sort(keys)
-	return keys, nil
-}
-
-// secretVariable names the variable that holds a secret on the command line.
-func secretVariable(scope, key string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
-			return r
-		}
-		return '_'
-	}, strings.ToUpper("TARN_SECRET_"+scope+"__"+key))
-}
+func (h pythonHost) SecretKeys(scope string) ([]string, error) { return h.session.secretKeys(scope) }

@@ -139,7 +139,7 @@ func (s *Session) open(ctx context.Context) error {
 	})
 	if err == nil {
 		s.engine.TableFunctions[syntax.HistoryFunction] = statements.History
-		s.engine.Secret, s.engine.Log.Mask = pythonHost{session: s}.Secret, config.Mask
+		s.engine.Secret, s.engine.Log.Mask = s.secret, config.Mask
 	}
 	return err
 }

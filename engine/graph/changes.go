@@ -150,7 +150,8 @@ func split(schema types.Schema, set *syntax.ColumnSet) (in, out types.Schema, er
 	for _, column := range set.Columns {
 		name := column.Name.Last()
 		if schema.Index(name) < 0 {
-			return nil, nil, diag.Errorf(column.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "The source has no column `%s`.", name).Suggest(name, schema.Names())
+			return nil, nil, diag.Errorf(column.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "The source has no column `%s`.", name).
+				Suggest(name, schema.Names())
 		}
 		if in.Index(name) < 0 {
 			in = append(in, schema[schema.Index(name)])

@@ -20,7 +20,10 @@ const MaxDatasets = 5000
 
 // Declare names a pipeline's datasets and gives each its flows. It looks at no query and no table.
 func Declare(pipeline *define.Pipeline) *Graph {
-	g := &Graph{Pipeline: pipeline, Mistakes: slices.Clone(pipeline.Mistakes), tables: map[lakehouse.Name]*Dataset{}, stored: map[lakehouse.Name]*Dataset{}, views: map[string]*Dataset{}}
+	g := &Graph{
+		Pipeline: pipeline, Mistakes: slices.Clone(pipeline.Mistakes),
+		tables: map[lakehouse.Name]*Dataset{}, stored: map[lakehouse.Name]*Dataset{}, views: map[string]*Dataset{},
+	}
 	if len(pipeline.Datasets) > MaxDatasets {
 		g.fail(diag.Errorf(pipeline.Datasets[MaxDatasets].At, "PIPELINE_TOO_LARGE", "A pipeline has at most %d datasets.", MaxDatasets))
 		return g

@@ -126,7 +126,8 @@ func (g *Graph) flowStaleness(f *Flow) string {
 			continue
 		}
 		table := g.storedTable(read)
-		if at := cmp.Or(f.Checkpoint.Tables[read.Key()], f.Checkpoint.Inputs[read.Key()]); table != nil && at != (lakehouse.Position{}) && at != table.Position() {
+		at := cmp.Or(f.Checkpoint.Tables[read.Key()], f.Checkpoint.Inputs[read.Key()])
+		if table != nil && at != (lakehouse.Position{}) && at != table.Position() {
 			return "Its input " + g.label(read.Name) + " has changed."
 		}
 	}

@@ -110,7 +110,8 @@ func SnapshotState(version *syntax.Literal) (json.RawMessage, error) {
 	case string:
 		saved.Text = v
 	default:
-		return nil, diag.Errorf(version.At, conditionChanges, "A snapshot's version must be a whole number, a date, a timestamp or text, not %s.", version.Type)
+		return nil, diag.Errorf(version.At, conditionChanges, "A snapshot's version must be a whole number, a date, a timestamp or text, not %s.",
+			version.Type)
 	}
 	return json.Marshal(saved)
 }

@@ -72,7 +72,8 @@ func (d *Dataset) define(inferred types.Schema) (err error) {
 	case spec.RowFilter != nil:
 		return diag.Unsupported(spec.RowFilter.At, "row filters").WithHint("Publish a view that filters the rows, and grant that.")
 	case len(spec.PartitionBy) > 0 && len(spec.ClusterBy) > 0:
-		return diag.Errorf(d.Declared.At, "SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED", "`%s` has both PARTITIONED BY and CLUSTER BY.", d.Label)
+		return diag.Errorf(d.Declared.At, "SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED", "`%s` has both PARTITIONED BY and CLUSTER BY.",
+			d.Label)
 	}
 	if d.Definition, err = tables.Define(spec, inferred); err != nil {
 		return err

@@ -20,7 +20,8 @@ func (f *Flow) checkStreaming() error {
 	at, target := f.Declared.At, f.Dataset.Label
 	switch streams := plan.IsStreaming(f.Query); {
 	case streams && f.Dataset.Kind == report.MaterializedView:
-		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.STREAMING_RELATION_FOR_MATERIALIZED_VIEW", "The materialized view `%s` reads a stream.", target).
+		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.STREAMING_RELATION_FOR_MATERIALIZED_VIEW", "The materialized view `%s` reads a stream.",
+			target).
 			WithHint("Read its input as a batch, or declare a streaming table.")
 	case streams && f.Declared.Once && f.Declared.Changes == nil:
 		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.STREAMING_RELATION_FOR_ONCE_FLOW", "The ONCE flow `%s` reads a stream.", f.Label).
@@ -30,7 +31,8 @@ func (f *Flow) checkStreaming() error {
 	case streams:
 		return f.checkState()
 	case f.Dataset.Kind == report.StreamingTable && !f.Declared.Once && !f.FromSnapshots():
-		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.BATCH_RELATION_FOR_STREAMING_TABLE", "The query for the streaming table `%s` reads no stream.", target).
+		return diag.Errorf(at, "INVALID_FLOW_QUERY_TYPE.BATCH_RELATION_FOR_STREAMING_TABLE", "The query for the streaming table `%s` reads no stream.",
+			target).
 			WithHint("Put STREAM before its source, or declare a materialized view.")
 	default:
 		return nil

@@ -246,7 +246,8 @@ func (rd *read) stage(ctx context.Context, r *run, rows int64) (err error) {
 
 func explainMalformed(err error, file places.File) error {
 	if malformed, ok := errors.AsType[*fit.MalformedError](err); ok {
-		return diag.Errorf(diag.Range{}, "MALFORMED_RECORD_IN_PARSING", "%s:%d: the record is malformed: %s.", file.Path, malformed.Line, malformed.Fault).
+		return diag.Errorf(diag.Range{}, "MALFORMED_RECORD_IN_PARSING", "%s:%d: the record is malformed: %s.",
+			file.Path, malformed.Line, malformed.Fault).
 			WithHint("The mode is %s; %s would keep the row.", options.FailFast, options.Permissive)
 	}
 	return err

@@ -191,7 +191,8 @@ var (
 func (rd *read) report(file places.File, report *fit.Report, notes *notices) {
 	o, fate := rd.options, rd.fate()
 	if t := report.Misfits; t.Count > 0 {
-		notes.warn("%s:%d: %s does not fit the type of `%s`. Such values (%d) are NULL, and their text is %s.", file.Path, t.Line, t.Text, t.Column, t.Count, fate)
+		notes.warn("%s:%d: %s does not fit the type of `%s`. Such values (%d) are NULL, and their text is %s.",
+			file.Path, t.Line, t.Text, t.Column, t.Count, fate)
 	}
 	// A user who gives a schema and no place to rescue to has chosen the columns.
 	if t := report.Unknown; t.Count > 0 && (o.RescuedColumn != "" || o.Schema == nil || o.Tabular()) {
@@ -201,7 +202,8 @@ func (rd *read) report(file places.File, report *fit.Report, notes *notices) {
 		notes.warn("%s:%d: %s has more decimals than `%s`. Such values (%d) were rounded.", file.Path, t.Line, t.Text, t.Column, t.Count)
 	}
 	if t := report.Malformed; t.Count > 0 {
-		notes.warn("%s:%d: the record %s is malformed: %s. Such records (%d) give a row with what could be read.", file.Path, t.Line, t.Text, t.Column, t.Count)
+		notes.warn("%s:%d: the record %s is malformed: %s. Such records (%d) give a row with what could be read.",
+			file.Path, t.Line, t.Text, t.Column, t.Count)
 	}
 	if t := report.Dropped; t.Count > 0 {
 		notes.warn("%s:%d: the record %s is malformed: %s. Such records (%d) were dropped, as the mode %s asks.",

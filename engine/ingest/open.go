@@ -73,7 +73,8 @@ func (r *Reader) open(ctx context.Context, request Request, progress Progress) (
 	if passOver {
 		source.Batches = []Batch{{Files: files, passedOver: true}}
 		if len(files) > 0 {
-			source.Notices = []Notice{{Message: fmt.Sprintf("The files already at %s (%d) are not read, as includeExistingFiles asks.", request.Path, len(files))}}
+			source.Notices = []Notice{{Message: fmt.Sprintf("The files already at %s (%d) are not read, as includeExistingFiles asks.",
+				request.Path, len(files))}}
 		}
 		return source, nil
 	}
@@ -150,7 +151,8 @@ func (rd *read) detectFormat(ctx context.Context, files []places.File) (format s
 	for _, file := range files {
 		named := formats.ByName(file.Path)
 		if named != "" && format != "" && named != format {
-			return "", diag.Errorf(diag.Range{}, "UNABLE_TO_INFER_FORMAT", "%s and %s seem to be of different formats.", first.Path, file.Path).WithHint(hint)
+			return "", diag.Errorf(diag.Range{}, "UNABLE_TO_INFER_FORMAT", "%s and %s seem to be of different formats.", first.Path, file.Path).
+				WithHint(hint)
 		}
 		if format == "" && (named != "" || first.Size == 0) {
 			format, first = named, file
@@ -183,7 +185,8 @@ func (rd *read) unseen(files []places.File, seen map[string]Stamp, notes *notice
 		case !known || changed && rd.options.AllowOverwrites:
 			fresh = append(fresh, file)
 		case changed:
-			notes.warn("%s has changed since it was loaded, and is not read again. Run a full refresh to read it, or set the option allowOverwrites.", file.Path)
+			notes.warn("%s has changed since it was loaded, and is not read again. Run a full refresh to read it, or set the option allowOverwrites.",
+				file.Path)
 		}
 	}
 	slices.SortStableFunc(fresh, func(a, b places.File) int { return a.Modified.Compare(b.Modified) })

@@ -120,7 +120,8 @@ func (rd *read) evolve(files []places.File, notes *notices) error {
 	for _, change := range changes {
 		switch {
 		case o.Evolution == options.FailOnNewColumns:
-			return diag.Errorf(diag.Range{}, "UNKNOWN_FIELD_EXCEPTION.NEW_FIELDS_IN_FILE", "%s has the new column `%s`, and the schemaEvolutionMode is %s.",
+			return diag.Errorf(diag.Range{}, "UNKNOWN_FIELD_EXCEPTION.NEW_FIELDS_IN_FILE",
+				"%s has the new column `%s`, and the schemaEvolutionMode is %s.",
 				rd.fileWith(files, change.Path), change.Path, o.Evolution).WithHint("Add the column to the schema or the hints, or remove the file.")
 		case change.New:
 			notes.inform("%s has the new column `%s`, which was added as %s.", rd.fileWith(files, change.Path), change.Path, change.Type)

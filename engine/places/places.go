@@ -140,7 +140,8 @@ func (p *Places) locate(written string) (Place, authz.Object, error) {
 	scheme, _ := splitScheme(name)
 	switch {
 	case !p.config.AnyPath:
-		return Place{}, authz.Object{}, diag.Errorf(diag.Range{}, "PATH_NOT_ALLOWED", "The server reads only volumes and mounts, and %s is in neither.", written).
+		return Place{}, authz.Object{}, diag.Errorf(diag.Range{}, "PATH_NOT_ALLOWED", "The server reads only volumes and mounts, and %s is in neither.",
+			written).
 			WithHint("Put the files in /Volumes/catalog/schema/volume, or start the server with --mount.")
 	case scheme != "" && scheme != "s3":
 		return Place{}, authz.Object{}, invalid("Nothing is mounted at %s.", written).WithHint("Map it with --mount PREFIX=DIR_OR_URI.")

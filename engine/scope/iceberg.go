@@ -21,7 +21,8 @@ func (s *Scope) attach(ctx context.Context, ref analyze.TableRef) (analyze.Table
 	}
 	table, err := s.Tables.Typed(s.Lake.Attach(ctx, place.Location))
 	if err != nil {
-		return analyze.Table{}, diag.Errorf(ref.At, cmp.Or(diag.Condition(err), "FAILED_READ_FILE"), "Cannot read %s: %s", place.Path, diag.Problems(err)[0].Message)
+		return analyze.Table{}, diag.Errorf(ref.At, cmp.Or(diag.Condition(err), "FAILED_READ_FILE"), "Cannot read %s: %s",
+			place.Path, diag.Problems(err)[0].Message)
 	}
 	return analyze.Table{Plan: table.Scan()}, nil
 }

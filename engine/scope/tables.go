@@ -136,7 +136,8 @@ func (s *Scope) path(ctx context.Context, format string, ref analyze.TableRef) (
 		return s.attach(ctx, ref)
 	}
 	if !slices.Contains(pathFormats, format) {
-		return analyze.Table{}, diag.Unsupported(ref.At, "reading a path as %s", format).WithHint("The formats are %s.", strings.Join(pathFormats, ", "))
+		return analyze.Table{}, diag.Unsupported(ref.At, "reading a path as %s", format).
+			WithHint("The formats are %s.", strings.Join(pathFormats, ", "))
 	}
 	request := ingest.Request{Flavour: ingest.FormatPath, Format: format, Path: ref.Name[1], Stream: ref.Streaming, Options: map[string]string{}}
 	for _, given := range ref.Options {

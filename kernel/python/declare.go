@@ -109,28 +109,35 @@ func (l *load) add(sent *tree, at define.Context, finished bool) error {
 		return err
 	}
 	for _, dataset := range found.Datasets {
-		if dataset.Columns != "" {
-			listed, err := syntax.ParseColumns(embedded(dataset.Columns, dataset.At, syntax.Options{}))
-			if err != nil {
-				return err
-			}
-			dataset.Spec.Columns, dataset.Spec.Constraints = listed.Columns, listed.Constraints
-			dataset.Spec.Expectations = append(dataset.Spec.Expectations, listed.Expectations...)
-		}
-		l.pipeline.Datasets = append(l.pipeline.Datasets, &define.Dataset{
-			Name: dataset.Name, At: dataset.At, Context: dataset.Context, Kind: dataset.Kind, Private: dataset.Private, Spec: dataset.Spec,
-		})
+		l.addDataset(dataset)
 	}
 	for _, flow := range found.Flows {
 		l.pipeline.Flows = append(l.pipeline.Flows, l.flow(flow))
 	}
+	if !finished {
+		return nil
+	}
 	for _, rule := range found.LooseRules {
-		if finished {
-			l.pipeline.Warnings = append(l.pipeline.Warnings,
-				fmt.Sprintf("%s: The expectation `%s` is on a function that declares no dataset, so it checks nothing.", rule.At, rule.Name))
-		}
+		const warning = "%s: The expectation `%s` is on a function that declares no dataset, so it checks nothing."
+		l.pipeline.Warnings = append(l.pipeline.Warnings, fmt.Sprintf(warning, rule.At, rule.Name))
 	}
 	return nil
+}
+
+func (l *load) addDataset(dataset declaredDataset) {
+	if dataset.Columns != "" {
+		listed, err := syntax.ParseColumns(embedded(dataset.Columns, dataset.At, syntax.Options{}))
+		if err != nil {
+			l.pipeline.Mistakes = append(l.pipeline.Mistakes, err)
+			l.pipeline.Unreadable = append(l.pipeline.Unreadable, dataset.Name.Last())
+			return
+		}
+		dataset.Spec.Columns, dataset.Spec.Constraints = listed.Columns, listed.Constraints
+		dataset.Spec.Expectations = append(dataset.Spec.Expectations, listed.Expectations...)
+	}
+	l.pipeline.Datasets = append(l.pipeline.Datasets, &define.Dataset{
+		Name: dataset.Name, At: dataset.At, Context: dataset.Context, Kind: dataset.Kind, Private: dataset.Private, Spec: dataset.Spec,
+	})
 }
 
 func (l *load) flow(declared declaredFlow) *define.Flow {

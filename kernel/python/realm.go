@@ -136,7 +136,8 @@ func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement,
 	case *syntax.Use:
 		return exec.Static(nil), r.use(statement)
 	}
-	return nil, diag.Errorf(statement.Range(), "UNSUPPORTED_PIPELINE_SPARK_SQL_COMMAND", "A pipeline's Python cannot create or change tables by itself.").
+	return nil, diag.Errorf(statement.Range(), "UNSUPPORTED_PIPELINE_SPARK_SQL_COMMAND",
+		"A pipeline's Python cannot create or change tables by itself.").
 		WithHint("Declare the table with a decorator, or run this code with `tarn python`.")
 }
 

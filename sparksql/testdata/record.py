@@ -103,12 +103,12 @@ def condition(error: PySparkException | Py4JJavaError) -> str:
     """Name an error's condition, looking through the wrappers of a failed job."""
     if isinstance(error, PySparkException):
         if name := error.getCondition():
-            return name
+            return str(name)
     else:
         cause = error.java_exception
         while cause is not None:
             if "getCondition" in dir(cause) and (name := cause.getCondition()):
-                return name
+                return str(name)
             cause = cause.getCause()
     raise Unrecordable(f"error without a condition: {error}") from error
 

@@ -141,6 +141,9 @@ func looseNumber(text []byte) Shape {
 		shape |= Grouped
 	}
 	kind, _, _ := standardNumber(standard)
+	if kind.Has(Whole) && unsigned[len(unsigned)-1] == '.' {
+		kind = Fraction
+	}
 	return shape | kind&(kinds|LeadingZero)
 }
 

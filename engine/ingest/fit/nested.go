@@ -2,6 +2,7 @@ package fit
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -134,7 +135,7 @@ func (f *Fitter) fit(t *target, node *record.Node, seen *infer.Column) bool {
 			f.append(t, v)
 			return true
 		}
-	case kind == types.KindArray && node.Kind == record.Array:
+	case kind == types.KindArray && node.Kind == record.Array && !f.spoils(t.elem, node.Children):
 		if seen != nil {
 			seen = seen.Element
 		}
@@ -153,6 +154,22 @@ func (f *Fitter) fit(t *target, node *record.Node, seen *infer.Column) bool {
 	f.note(&f.report.Misfits, &named)
 	f.appendNull(t)
 	return false
+}
+
+// spoils reports whether an element that does not fit makes its whole array NULL, as in Spark's own reader.
+func (f *Fitter) spoils(elem *target, elements []record.Node) bool {
+	if !f.options.Plain || elem.kind.IsNested() || elem.kind.Kind == types.KindString {
+		return false
+	}
+	report := *f.report
+	defer func() { *f.report = report }()
+	return slices.ContainsFunc(elements, func(element record.Node) bool {
+		if element.Kind == record.Null {
+			return false
+		}
+		_, fits := f.scalar(&elem.kind, &element, cell.Convention{})
+		return !fits
+	})
 }
 
 func (f *Fitter) fitStruct(t *target, members []record.Node, seen *infer.Column) bool {

@@ -28,7 +28,8 @@ type scalar struct {
 func (f *Fitter) scalar(t *types.Type, node *record.Node, convention cell.Convention) (v scalar, ok bool) {
 	switch t.Kind {
 	case types.KindString:
-		if node.Kind == record.Object || node.Kind == record.Array {
+		// Spark's own reader keeps the file's spacing in nested JSON.
+		if (node.Kind == record.Object || node.Kind == record.Array) && (!f.options.Plain || f.options.Format != options.JSON) {
 			return scalar{bytes: node.AppendJSON(nil)}, true
 		}
 		return scalar{bytes: node.Text}, node.Kind != record.Binary || utf8.Valid(node.Text)

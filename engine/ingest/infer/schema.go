@@ -39,7 +39,9 @@ func tidy(t types.Type, o *options.Options) types.Type {
 func tidyStruct(t types.Type, o *options.Options) types.Type {
 	var fields types.Schema
 	for _, field := range t.Fields {
-		if !o.DropEmptyFields || !isEmpty(field.Type) {
+		// Spark's own reader leaves out what was only ever {}.
+		hollow := o.Plain && o.Format == options.JSON && field.Type.Kind == types.KindStruct && len(field.Type.Fields) == 0
+		if !hollow && (!o.DropEmptyFields || !isEmpty(field.Type)) {
 			fields = append(fields, types.Field{Name: field.Name, Type: tidy(field.Type, o)})
 		}
 	}
@@ -90,7 +92,8 @@ func ApplyHints(schema types.Schema, o *options.Options) (types.Schema, error) {
 	for _, hint := range o.Hints {
 		var ok bool
 		if root, ok = applyHint(root, hint.Path, hint.Type, o); !ok {
-			return nil, diag.Errorf(diag.Range{}, "INVALID_SCHEMA_HINT", "The hint for `%s` does not fit how the column is nested.", strings.Join(hint.Path, ".")).
+			return nil, diag.Errorf(diag.Range{}, "INVALID_SCHEMA_HINT", "The hint for `%s` does not fit how the column is nested.",
+				strings.Join(hint.Path, ".")).
 				WithHint("Reach into an array with `.element`, and into a map with `.key` or `.value`.")
 		}
 	}

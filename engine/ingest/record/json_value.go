@@ -156,6 +156,7 @@ func (p *parser) number(word []byte) ([]byte, Kind) {
 }
 
 func (p *parser) container(kind Kind, closer byte, depth int) (Node, error) {
+	start := p.at
 	if depth >= MaxDepth {
 		return Node{}, fmt.Errorf("the record nests deeper than the limit of %d levels", MaxDepth)
 	}
@@ -186,7 +187,7 @@ func (p *parser) container(kind Kind, closer byte, depth int) (Node, error) {
 		p.open = append(p.open, child)
 	}
 	p.at++
-	return Node{Kind: kind, Children: p.close(mark)}, nil
+	return Node{Kind: kind, Text: p.data[start:p.at], Children: p.close(mark)}, nil
 }
 
 func (p *parser) key(kind Kind) (key []byte, err error) {

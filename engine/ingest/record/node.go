@@ -39,7 +39,7 @@ const (
 // Node is a value. It points into its reader's buffers, and is valid until the next record is read.
 type Node struct {
 	Kind Kind
-	// Key is set in the members of an object.
+	// Key is set in the members of an object. The Text of an object or array is as a JSON file has it, or nil.
 	Key, Text []byte
 	Children  []Node
 }

@@ -17,6 +17,7 @@ import io
 import json
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +28,19 @@ from pyspark.sql import DataFrame, Row, SparkSession, Window, functions, types
 HERE = Path(__file__).parent
 PREFIX = "pandas_" if "--pandas" in sys.argv else ""
 PROGRAMS, ANSWERS = f"{PREFIX}programs.txt", f"{PREFIX}answers.jsonl"
+
+
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def saved(*texts, **named):
+    """A new folder with a file for each text. In a keyword, which is a file's folder, __ stands for =."""
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    for name, text in [*(("", text) for text in texts), *named.items()]:
+        within = folder / name.replace("__", "=")
+        within.mkdir(exist_ok=True)
+        (within / f"part{len(list(within.iterdir()))}").write_bytes(text.encode())
+    return str(folder)
 
 
 def fixtures(spark):
@@ -66,7 +80,7 @@ def fixtures(spark):
     return {
         **{"one": one, "spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
         **{"F": functions, "T": types, "W": Window, "Row": Row, "col": functions.col, "lit": functions.lit},
-        **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money},
+        **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money, "saved": saved},
         **({"pd": importlib.import_module("pandas"), "Iterator": Iterator} if PREFIX else {}),
     }
 

@@ -9,6 +9,8 @@ import types
 from typing import Any
 
 import pyspark
+import pyspark.errors
+import pyspark.sql.session
 
 from _tarn.refusals import placeholder
 
@@ -27,12 +29,17 @@ _LACKING = {
     "pyspark.sql.streaming": "DataStreamWriter StreamingQuery StreamingQueryListener StatefulProcessor",
     "pyspark.sql.streaming.state": "GroupState GroupStateTimeout",
 }
+_ERRORS = " ".join(name for name in dir(pyspark.errors) if name.endswith(("Exception", "Error")))
 # Further homes of names that Tarn has.
 _ELSEWHERE: dict[str, tuple[Any, str]] = {
     "databricks.sdk": (builtins, ""),
-    "databricks.sdk.runtime": (builtins, "spark dbutils display"),
+    "databricks.sdk.runtime": (builtins, "spark dbutils display displayHTML sc sqlContext sql table udf getArgument"),
     "pyspark.conf": (pyspark, "SparkConf"),
     "pyspark.context": (pyspark, "SparkContext"),
+    "pyspark.broadcast": (pyspark.sql.session, "Broadcast"),
+    **{
+        f"pyspark.errors.exceptions{part}": (pyspark.errors, _ERRORS) for part in ("", ".base", ".captured", ".connect")
+    },
     "pyspark.sql.streaming": (pyspark.sql, "DataStreamReader"),
     "pyspark.storagelevel": (pyspark, "StorageLevel"),
 }

@@ -16,8 +16,10 @@ from pyspark.dbutils import DBUtils
 from pyspark.errors import PySparkException
 from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.session import SparkSession
+from pyspark.sql.udf import udf
 
 from _tarn import frames
+from _tarn.refusals import refusing
 from _tarn.tree import is_users
 
 Cell = dict[str, Any]
@@ -40,8 +42,20 @@ def display(value: Any = None, *args: Any, **options: Any) -> None:
 
 
 def predefine() -> None:
-    """As builtins, the names reach a project's own modules too."""
-    vars(builtins).update(spark=SparkSession.active(), dbutils=DBUtils(), display=display)
+    """The names that a notebook has on Databricks. As builtins, they reach a project's own modules too."""
+    spark, dbutils = SparkSession.active(), DBUtils()
+    vars(builtins).update(
+        spark=spark,
+        dbutils=dbutils,
+        display=display,
+        displayHTML=refusing("displayHTML", "Use display, or a Markdown cell."),
+        getArgument=dbutils.widgets.getArgument,
+        sc=spark.sparkContext,
+        sql=spark.sql,
+        sqlContext=spark,
+        table=spark.table,
+        udf=udf,
+    )
 
 
 def use_project(folders: list[str]) -> None:

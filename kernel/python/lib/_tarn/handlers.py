@@ -18,6 +18,11 @@ from _tarn.values import decoder
 
 Args = dict[str, Any]
 
+_LAST_STEPS = {
+    "GroupedData": " End with agg() or count().",
+    **dict.fromkeys(["DataFrameReader", "DataStreamReader"], " End with load() or table()."),
+}
+
 
 class Handlers:
     def __init__(self) -> None:
@@ -113,5 +118,6 @@ def _frame(result: Any, function: Any) -> DataFrame:
     if not isinstance(result, DataFrame):
         got = "nothing" if result is None else f"a value of the type {type(result).__name__}"
         name = getattr(function, "__name__", "function")
-        raise PySparkTypeError(f"{name}() must return a DataFrame, and returned {got}.", "NOT_DATAFRAME")
+        hint = _LAST_STEPS.get(type(result).__name__, "")
+        raise PySparkTypeError(f"{name}() must return a DataFrame, and returned {got}.{hint}", "NOT_DATAFRAME")
     return result

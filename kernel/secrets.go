@@ -1,0 +1,50 @@
+package kernel
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"tarn/sparksql/diag"
+)
+
+// secret asks the server, or on the command line the environment.
+func (s *Session) secret(scope, key string) (string, error) {
+	find, hint := s.config.Secret, "An administrator can add it, or let you read that scope."
+	if find == nil {
+		name := secretVariable(scope, key)
+		find, hint = func(_, _ string) (string, bool) { return os.LookupEnv(name) }, "Set the variable "+name+"."
+	}
+	if secret, found := find(scope, key); found {
+		return secret, nil
+	}
+	return "", diag.Errorf(diag.Range{}, "SECRET_NOT_FOUND", "The scope `%s` has no secret `%s`.", scope, key).WithHint("%s", hint)
+}
+
+func (s *Session) secretKeys(scope string) ([]string, error) {
+	if config := s.config; config.SecretKeys != nil {
+		return config.SecretKeys(scope), nil
+	} else if config.Secret != nil {
+		return nil, errors.New("this session cannot list secrets")
+	}
+	var keys []string
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if key, found := strings.CutPrefix(name, secretVariable(scope, "")); found {
+			keys = append(keys, strings.ToLower(key))
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
+
+// secretVariable names the variable that holds a secret on the command line.
+func secretVariable(scope, key string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToUpper("TARN_SECRET_"+scope+"__"+key))
+}
