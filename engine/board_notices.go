@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"tarn/engine/eventlog"
+	"tarn/engine/flows"
+	"tarn/engine/graph"
+	"tarn/engine/report"
+)
+
+// notices passes on what the readers of files found unusual.
+func (b *board) notices(datasets ...*graph.Dataset) {
+	for _, d := range datasets {
+		for _, f := range d.Flows {
+			for _, notice := range f.TakeNotices() {
+				level := report.Info
+				if notice.Warning {
+					level = report.Warning
+				}
+				b.note(f, level, notice.Message)
+			}
+		}
+	}
+}
+
+// warn gives a warning about a flow, or with nil about the update.
+func (b *board) warn(f *graph.Flow, message string) {
+	if f != nil {
+		message = f.Label + ": " + message
+	}
+	b.note(f, report.Warning, message)
+}
+
+// note says a thing once in an update, however many rounds find it.
+func (b *board) note(f *graph.Flow, level report.Level, message string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.said[message] {
+		return
+	}
+	b.said[message] = true
+	event := eventlog.NewEvent(eventlog.Notice, message, eventlog.Fields{"type": "NOTICE"})
+	if event.Level = level; f != nil {
+		event = flows.About(f, event)
+	}
+	b.recorder.Add(event)
+	b.tell(level, message, nil)
+}
