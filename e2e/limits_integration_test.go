@@ -86,7 +86,7 @@ func TestIntegrationLimitsOfLargeFiles(t *testing.T) {
 		{
 			row: "A pipeline", figure: "5,000 datasets", edge: 5000, file: "many.sql", command: outline("many.sql"),
 			content: func(n int) string { return numbered("CREATE MATERIALIZED VIEW v%d AS SELECT 1;\n", n) },
-			answer:  "v5000", refusal: "many.sql:5001:1: A pipeline has at most 5000 datasets",
+			answer:  "v5000", refusal: "many.sql:5001:26: [PIPELINE_TOO_LARGE] A pipeline has at most 5000 datasets",
 		},
 		{
 			row: "Columns of a file", figure: "20,480", edge: 20480, file: "wide.csv", command: reading("c20480", "'wide.csv'"),

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -49,6 +50,9 @@ var translations = []struct {
 		diag.ConditionUnsupported, "The query is nested too deeply to run.", "Split it into several datasets."},
 }
 
+// unwritten finds the file and the cause, such as a full disk, which a write in the background reports inside JSON.
+var unwritten = regexp.MustCompile(`^IO Error: .*Could not write file \\?"(.*?)\\?": ([^"\n]+)`)
+
 // translate gives a *diag.Error for a failure that is the query's or the data's. Other errors pass through.
 func translate(err error) error {
 	failure, ok := errors.AsType[*native.Error](err)
@@ -65,6 +69,9 @@ func translate(err error) error {
 			text := each.pattern.ExpandString(nil, each.message, message, groups)
 			return &diag.Error{Condition: each.condition, Message: string(text), Hint: each.hint}
 		}
+	}
+	if groups := unwritten.FindStringSubmatch(message); groups != nil {
+		return &native.Error{Message: fmt.Sprintf("cannot write %s: %s", groups[1], groups[2])}
 	}
 	return &native.Error{Message: message}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -131,4 +132,19 @@ func TestPeopleAreToldOfAFullDiskAndCanMakeRoom(t *testing.T) {
 	check(t, s.db.Exec("CREATE TRIGGER full BEFORE UPDATE ON credentials BEGIN SELECT RAISE(ABORT, 'database or disk is full'); END"))
 	s.advance(2 * time.Hour)
 	s.admin.must("DELETE /files?path=/Volumes/c/s/v/large", nil)
+}
+
+func TestADownloadThatFailsDoesNotLookWhole(t *testing.T) {
+	s := newSite(t)
+	s.router.GET("/broken", s.serve(api.Route{Pattern: "GET /broken", Need: api.Open}, sends(func(r *request, _ api.None) error {
+		r.String(http.StatusOK, "id\n1\n")
+		r.Writer.Flush()
+		return io.ErrUnexpectedEOF
+	})))
+	response, err := s.web.Client().Get(s.web.URL + "/broken")
+	check(t, err)
+	defer response.Body.Close()
+	if part, err := io.ReadAll(response.Body); err == nil {
+		t.Errorf("the client took %q for all of it", part)
+	}
 }

@@ -17,12 +17,17 @@ import (
 
 const userKey = "user"
 
-// observe logs and counts a request, and turns a panic into a failure. The query is not logged: it may hold a link's token.
+// observe logs and counts a request, and turns a panic into a failure or, once the answer has begun, a broken connection.
+// The query is not logged: it may hold a link's token.
 func (s *Server) observe(c *gin.Context) {
 	began := time.Now()
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.refuse(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			if c.Writer.Written() {
+				defer panic(cause)
+			} else {
+				s.refuse(c, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
 		}
 		status, took := c.Writer.Status(), time.Since(began)
 		s.metrics.request(c.Request.Method, c.FullPath(), status, took)

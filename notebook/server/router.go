@@ -120,6 +120,9 @@ func (s *Server) serve(route api.Route, h handler) gin.HandlerFunc {
 		status, failure := s.explain(c, err)
 		s.audit(r, route, status)
 		switch {
+		case c.Writer.Written() && err != nil:
+			// Ending in good order would pass off part of a download as the whole.
+			panic(http.ErrAbortHandler)
 		case c.Writer.Written():
 		case err != nil:
 			c.JSON(status, failure)

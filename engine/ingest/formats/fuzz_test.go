@@ -3,15 +3,14 @@ package formats
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
-	"math/big"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/twmb/avro"
-	"github.com/twmb/avro/ocf"
 
 	"tarn/engine/ingest/options"
 	"tarn/engine/ingest/record"
@@ -74,25 +73,33 @@ func FuzzText(f *testing.F) {
 	})
 }
 
-// FuzzAvro holds that a damaged file is refused in an orderly way, and that one with its end cut off is never whole.
+// avroOf wraps a schema and the bytes of one record in a container. Lengths and counts are zigzag varints.
+func avroOf(schema string, body []byte) []byte {
+	const marker = "0123456789abcdef"
+	file := append(binary.AppendVarint([]byte("Obj\x01\x02\x16avro.schema"), int64(len(schema))), schema+"\x00"+marker+"\x02"...)
+	return slices.Concat(binary.AppendVarint(file, int64(len(body))), body, []byte(marker))
+}
+
+// FuzzAvro holds that a field of any type is read or refused in an orderly way, and that a file which is cut short is refused.
 func FuzzAvro(f *testing.F) {
-	var seed bytes.Buffer
-	writer, err := ocf.NewWriter(&seed, avro.MustParse(`{"type":"record","name":"R","fields":[{"name":"a","type":["null","int","long"]},
-		{"name":"b","type":{"type":"array","items":{"type":"map","values":{"type":"fixed","name":"F","size":1}}}},{"name":"c","type":["null","F"]},
-		{"name":"d","type":{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}},{"name":"e","type":{"type":"int","logicalType":"date"}}]}`))
-	if err != nil {
-		f.Fatal(err)
+	for _, seed := range [][2]string{
+		{`["null","int","long"]`, "\x02\x0e"},
+		{`{"type":"array","items":{"type":"map","values":{"type":"fixed","name":"F","size":1}}}`, "\x02\x02\x02kv\x00\x00"},
+		{`{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}`, "\x02\x7d"},
+		{`{"type":"long","logicalType":"local-timestamp-millis"}`, "\x80\x01"},
+		{`{"type":"int","logicalType":"date"}`, "\x02"},
+		{`{"type":"enum","name":"E","symbols":["A","B"]}`, "\x02"},
+		{`{"type":"record","name":"S","fields":[{"name":"b","type":["float","null"]},{"name":"c","type":"string"}]}`, "\x02\x02x"},
+	} {
+		f.Add(seed[0], []byte(seed[1]))
 	}
-	row := map[string]any{"a": int64(7), "b": []any{map[string]any{"k": []byte("v")}}, "c": nil, "d": big.NewRat(5, 4), "e": int32(1)}
-	if err := errors.Join(writer.Encode(row), writer.Close()); err != nil {
-		f.Fatal(err)
-	}
-	f.Add(seed.Bytes())
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if records, err := recordsOf(t, options.Avro, content); err == nil && records != "" {
-			if _, err := recordsOf(t, options.Avro, content[:len(content)-1]); err == nil {
-				t.Error("a file that is cut short was read without complaint")
-			}
+	f.Fuzz(func(t *testing.T, fieldType string, body []byte) {
+		content := avroOf(`{"type":"record","name":"R","fields":[{"name":"a","type":`+fieldType+`}]}`, body)
+		if records, err := recordsOf(t, options.Avro, content); err == nil && strings.Count(records, "\n") != 1 {
+			t.Errorf("one record was read as %q", records)
+		}
+		if _, err := recordsOf(t, options.Avro, content[:len(content)-1]); err == nil {
+			t.Error("a file that is cut short was read without complaint")
 		}
 	})
 }
