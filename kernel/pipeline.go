@@ -3,12 +3,14 @@ package kernel
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"tarn/engine/define"
 	"tarn/engine/graph"
 	"tarn/engine/report"
 	"tarn/engine/scope"
 	"tarn/kernel/python"
+	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
 )
 
@@ -42,6 +44,21 @@ func Declares(cell Cell) bool {
 		return python.Declares(cell.Source.Text)
 	}
 	return slices.ContainsFunc(syntax.Split(cell.Source), define.Declares)
+}
+
+// MayDeclareTable reports whether a cell could give an update something to write. Python can declare under any alias, so
+// there naming the module is enough.
+func MayDeclareTable(cell Cell) bool {
+	if cell.Language == Python {
+		return strings.Contains(cell.Source.Text, "dlt") || strings.Contains(cell.Source.Text, "pipelines") || Declares(cell)
+	}
+	return slices.ContainsFunc(syntax.Split(cell.Source), func(text diag.Range) bool {
+		// Tokens, since the statement may not parse before its parameters are filled in.
+		words := slices.DeleteFunc(syntax.Tokens(text.Text()), func(t syntax.Token) bool { return t.Opaque })
+		at := slices.IndexFunc(words, func(t syntax.Token) bool { return t.Key == "VIEW" })
+		temporary := at > 0 && (words[at-1].Key == "TEMPORARY" || words[at-1].Key == "TEMP")
+		return define.Declares(text) && !temporary
+	})
 }
 
 // declare collects what a pipeline's code declares. Without withPython, its Python cells are passed over.

@@ -248,6 +248,13 @@ func TestPythonCellsArePreviewedAndScheduled(t *testing.T) {
 	contains(t, s.admin.finished(b, s.fire(b, time.Hour)), `"cause":"JOB_TASK"},"state":"COMPLETED"`, "total 3 of 3")
 }
 
+func TestANotebookOfQueriesAloneIsScheduled(t *testing.T) {
+	s := newSite(t)
+	b := s.admin.notebook("CREATE TEMPORARY VIEW v AS SELECT ${n} AS n", "SELECT n + 1 FROM v")
+	s.admin.must("POST"+b.at+"/schedules", api.ScheduleSpec{Trigger: api.TriggerCron, Cron: "@hourly", Parameters: map[string]string{"n": "4"}})
+	contains(t, s.admin.finished(b, s.fire(b, time.Hour)), `"cause":"JOB_TASK"},"state":"COMPLETED"`, `"rows":[[5]]`, "!updateId")
+}
+
 func TestATimeOutStopsARun(t *testing.T) {
 	s := newSite(t)
 	b := s.admin.notebook("CREATE MATERIALIZED VIEW m AS " + endless)
