@@ -145,7 +145,7 @@ func TestTheDemoHasItsHistoryAndOneBadDay(t *testing.T) {
 	for range 2 {
 		s := startServer(t, env, "demo", "--addr", "127.0.0.1:0")
 		s.call("POST", "/query", query, `"rows":[[14,1,882]]`)
-		s.call("GET", "/quality", "", `"anomaly":"882 of 5086 rows failed`)
+		s.call("GET", "/quality", "", `"anomaly":"882 of 5,086 rows failed`)
 		s.call("GET", "/notebooks", "", `"example":true`)
 		if err := s.signal(os.Interrupt); err != nil {
 			t.Fatal(err)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 )
 
 // docs/quality.md states the method that these numbers belong to.
@@ -29,12 +31,13 @@ func (b *baseline) judge(failed, total int64) (anomaly string) {
 	if total > 0 {
 		rate := float64(failed) / rows
 		if b.rateIsFar(rate, rows) {
-			anomaly = fmt.Sprintf("%d of %d rows failed (%.3g%%), where about %.2g%% usually do.", failed, total, 100*rate, 100*b.rates.median())
+			anomaly = fmt.Sprintf("%s of %s rows failed (%.3g%%), where about %s%% usually do.",
+				humanize.Comma(failed), humanize.Comma(total), 100*rate, humanize.FtoaWithDigits(100*b.rates.median(), 2))
 		}
 		b.rates.add(rate)
 	}
 	if anomaly == "" && b.collapsed(rows) {
-		anomaly = fmt.Sprintf("Only %d rows arrived, where about %.0f usually do.", total, b.rows.median())
+		anomaly = fmt.Sprintf("Only %s rows arrived, where about %s usually do.", humanize.Comma(total), humanize.Comma(int64(b.rows.median())))
 	}
 	b.rows.add(rows)
 	return anomaly

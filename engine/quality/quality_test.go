@@ -27,13 +27,13 @@ func TestAnomalies(t *testing.T) {
 		failed, total int64
 		want          string
 	}{
-		{"the bad day", 90.0 / 9790, 882, 5086, "882 of 5086 rows failed (17.3%)"},
+		{"the bad day", 90.0 / 9790, 882, 5086, "882 of 5,086 rows failed (17.3%)"},
 		{"an ordinary day", 90.0 / 9790, 105, 9600, ""},
 		{"a collapse", 90.0 / 9790, 9, 900, "Only 900 rows arrived"},
 		{"no rows at all", 0.01, 0, 0, "Only 0 rows arrived"},
 		{"a first few failures", 0, 3, 9790, ""},
-		{"many after none", 0, 40, 9790, "40 of 9790"},
-		{"failures that vanish", 0.3, 0, 9790, "0 of 9790"},
+		{"many after none", 0, 40, 9790, "40 of 9,790"},
+		{"failures that vanish", 0.3, 0, 9790, "0 of 9,790"},
 	} {
 		random := rand.New(rand.NewPCG(1, 2))
 		var past baseline

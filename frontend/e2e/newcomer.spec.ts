@@ -1,4 +1,4 @@
-import { button, cell, editor, expect, latestUpdate, saved, test } from "./fixtures";
+import { button, cell, editor, expect, latestUpdate, openNotebook, saved, test } from "./fixtures";
 import { startServer } from "./server";
 
 const csv = "shop,amount\nnorth,10\nnorth,5\nsouth,7\nsouth,-1\n";
@@ -53,4 +53,15 @@ test("a newcomer goes from an uploaded CSV to a charted gold table", async ({ pa
   } finally {
     await server.stop();
   }
+});
+
+test("an empty notebook is ready for typing, shows no mistake, and offers an example that previews", async ({
+  page,
+}) => {
+  await openNotebook(page, "Blank", [""]);
+  await expect(editor(page, 1)).toBeFocused();
+  await expect(button(page, "Add an example")).toBeVisible();
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await button(page, "Add an example").click();
+  await expect(cell(page, 2).getByRole("gridcell", { name: "11.75" })).toBeVisible();
 });

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"tarn/engine/eventlog"
 	"tarn/engine/quality"
 	"tarn/engine/report"
@@ -47,11 +49,12 @@ func Findings(series report.QualitySeries, notebook string, thresholds []api.Thr
 
 func crossing(bound api.Threshold, point report.QualityPoint) string {
 	total := point.Passed + point.Failed
+	failed := fmt.Sprintf("%s of %s rows failed", humanize.Comma(point.Failed), humanize.Comma(total))
 	if bound.MaxFailed != nil && point.Failed > *bound.MaxFailed {
-		return fmt.Sprintf("%d of %d rows failed, over the threshold of %d.", point.Failed, total, *bound.MaxFailed)
+		return fmt.Sprintf("%s, over the threshold of %s.", failed, humanize.Comma(*bound.MaxFailed))
 	}
 	if rate := float64(point.Failed) / float64(max(total, 1)); bound.MaxRate != nil && rate > *bound.MaxRate {
-		return fmt.Sprintf("%d of %d rows failed (%.3g%%), over the threshold of %.3g%%.", point.Failed, total, 100*rate, 100**bound.MaxRate)
+		return fmt.Sprintf("%s (%.3g%%), over the threshold of %.3g%%.", failed, 100*rate, *bound.MaxRate*100)
 	}
 	return ""
 }

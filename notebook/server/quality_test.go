@@ -53,7 +53,7 @@ func TestUpdatesFromOutsideRaiseAlertsAndTheirViolationsExpire(t *testing.T) {
 	if len(received) != 2 {
 		t.Fatalf("%d alerts were sent", len(received))
 	}
-	contains(t, <-received, "outside: t, rule valid: 882 of 5086 rows failed")
+	contains(t, <-received, "outside: t, rule valid: 882 of 5,086 rows failed")
 	contains(t, <-received, "The update failed.", "never")
 }
 

@@ -2,7 +2,7 @@ import { Database, Plus } from "lucide-react";
 import { useLocation, useSearchParams } from "wouter";
 import { tableSql } from "../api/sql";
 import { paths } from "../app/paths";
-import { createNotebook } from "../home/manage";
+import { createSqlNotebook } from "../home/manage";
 import { Button } from "../ui/Button";
 import { Page } from "../ui/Page";
 import { Empty } from "../ui/Status";
@@ -53,8 +53,7 @@ export default function CatalogPage() {
 
 function FolderPage({ path, onOpen }: { path: string; onOpen: (path: string) => void }) {
   const name = path.split("/").at(-1) ?? path;
-  const use = (texts: string[]) =>
-    attempt(createNotebook({ name, cells: texts.map((text) => ({ language: "sql", text })) }));
+  const use = (cells: string[]) => attempt(createSqlNotebook(name, ...cells));
   return (
     <Page title={name}>
       <Files path={path} onOpen={onOpen} offer={{ label: "Open in a new notebook", use }} />

@@ -5,7 +5,7 @@ import type { Table, TableName } from "../api/contract";
 import { useApi } from "../api/queries";
 import { tableSql } from "../api/sql";
 import { paths } from "../app/paths";
-import { createNotebook } from "../home/manage";
+import { createSqlNotebook } from "../home/manage";
 import { showBacktest } from "../quality/showBacktest";
 import { Rows } from "../results/Rows";
 import { Button } from "../ui/Button";
@@ -20,13 +20,7 @@ const sampleRows = 200;
 
 export function TablePage({ name }: { name: TableName }) {
   const table = useApi("getTable", { catalog: name.catalog, schema: name.schema, table: name.name });
-  const query = () =>
-    attempt(
-      createNotebook({
-        name: `Explore ${name.name}`,
-        cells: [{ language: "sql", text: `SELECT * FROM ${tableSql(name)} LIMIT 1000` }],
-      }),
-    );
+  const query = () => attempt(createSqlNotebook(`Explore ${name.name}`, `SELECT * FROM ${tableSql(name)} LIMIT 1000`));
   const actions = (
     <>
       <Button icon={FlaskConical} onClick={() => showBacktest(tableSql(name))}>

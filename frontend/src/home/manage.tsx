@@ -9,8 +9,12 @@ import { toast } from "../ui/toast";
 
 const folderHint = "Optional. A path such as sales/daily makes nested folders.";
 
-export async function createNotebook(notebook: NewNotebook): Promise<void> {
+async function createNotebook(notebook: NewNotebook): Promise<void> {
   navigate(paths.notebook((await change("createNotebook", notebook)).id));
+}
+
+export function createSqlNotebook(name: string, ...cells: string[]): Promise<void> {
+  return createNotebook({ name, cells: cells.map((text) => ({ language: "sql", text })) });
 }
 
 export function askToCreate(folder: string): void {

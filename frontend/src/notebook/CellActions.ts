@@ -77,6 +77,17 @@ export class CellActions {
     return cell;
   }
 
+  /** Puts SQL in the current cell if that is blank, or else in a new one below it. */
+  addSql(text: string): string | undefined {
+    const { active, order, cells } = this.session.view;
+    const current = active && order.includes(active) ? active : order.at(-1);
+    const blank = current && cells[current]?.language === "sql" && !this.session.text(current).text;
+    if (blank) this.session.text(current).dispatch({ changes: { from: 0, insert: text } });
+    const cell = blank ? current : this.add(current, { language: "sql", text });
+    this.edit(cell);
+    return cell;
+  }
+
   duplicate(cell: string): void {
     this.select(this.add(cell, this.copyOf(cell)));
   }

@@ -78,7 +78,7 @@ function Mistake({ id }: { id: string }) {
     <button
       type="button"
       className="row cell-mistake"
-      title={problem.message}
+      title={[problem.message, problem.hint].join(" ")}
       onClick={() => actions.goTo(problem.place!)}
     >
       <CircleAlert size={14} aria-hidden />

@@ -13,20 +13,9 @@ import { useAllowed, useNotebook } from "./context";
 
 /** The catalog beside the cells, with cells that read what is in it. */
 export function DataPanel() {
-  const { session, actions } = useNotebook();
+  const { actions } = useNotebook();
   const [chosen, setChosen] = useState<CatalogEntry>();
-  const addCell = (text: string) => {
-    const { active, order } = session.view;
-    const blank = order.find(
-      (cell) =>
-        (cell === active || order.length === 1) &&
-        session.view.cells[cell]?.language === "sql" &&
-        !session.text(cell).text,
-    );
-    if (blank) session.text(blank).dispatch({ changes: { from: 0, insert: text } });
-    actions.edit(blank ?? actions.add(active ?? order.at(-1), { language: "sql", text }));
-  };
-  const use = useAllowed("edit") ? addCell : undefined;
+  const use = useAllowed("edit") ? (text: string) => actions.addSql(text) : undefined;
   if (!chosen) return <CatalogTree onChoose={setChosen} />;
   return (
     <div className="stack padded">

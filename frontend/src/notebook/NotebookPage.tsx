@@ -139,6 +139,12 @@ function Notices() {
 }
 
 function Cells() {
+  const { session, actions } = useNotebook();
+  useEffect(() => {
+    // A new notebook is ready to be typed in.
+    const [first, second] = session.view.order;
+    if (first && !second && actions.canEdit && !session.text(first).text) session.text(first).focus();
+  }, [session, actions]);
   const order = useView((view) => view.order);
   const pipeline = useView((view) => view.settings.pipeline);
   const from = useMemo(() => new Date(Date.now() - sparklineDays * 86_400_000).toISOString(), []);

@@ -76,7 +76,7 @@ export function Toolbar() {
       {canRun && <KernelMenu />}
       {canEdit && <ScheduleButton />}
       <Button icon={Users} onClick={() => showSharing(session)}>
-        Share
+        <span className="when-wide">Share</span>
       </Button>
       {canRun ? (
         <RunControls />
@@ -104,7 +104,7 @@ function ScheduleButton() {
   const ask = () => attempt(session.flush().then(() => askForSchedule([session.view.header!], list)));
   return (
     <Button icon={CalendarClock} onClick={scheduled ? list : ask}>
-      {scheduled ? "Schedules" : "Schedule"}
+      <span className="when-wide">{scheduled ? "Schedules" : "Schedule"}</span>
     </Button>
   );
 }

@@ -22,7 +22,7 @@ function ruleChanges({ rules, productionRules }: Difference): string[] {
   return names.map((name) => {
     const sides = [productionRules, rules].map((totals) => {
       const total = totals.find(({ rule }) => rule === name);
-      return total ? `${count(total.failed)} of ${count(total.failed + total.passed)}` : "none";
+      return total ? `${count(total.failed)} of ${count(total.failed + total.passed)}` : "not counted";
     });
     return `${name}: ${sides.join(" → ")}`;
   });

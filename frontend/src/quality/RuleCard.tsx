@@ -3,7 +3,7 @@ import { useMemo, useRef } from "react";
 import type { Listing, QualityPoint, QualitySeries } from "../api/contract";
 import { allows } from "../api/roles";
 import { quoteString } from "../api/sql";
-import { createNotebook } from "../home/manage";
+import { createSqlNotebook } from "../home/manage";
 import { ActionBadge } from "../pipeline/RuleResults";
 import { Plot } from "../results/Plot";
 import { usePalette } from "../results/plotStyle";
@@ -100,7 +100,7 @@ function queryHistory({ table, rule }: QualitySeries): Promise<void> {
 FROM expectation_history(TABLE(${table}))
 WHERE rule = ${quoteString(rule.name)} AND NOT full_refresh
 GROUP BY day ORDER BY day`;
-  return createNotebook({ name: `Failures of ${rule.name}`, cells: [{ language: "sql", text }] });
+  return createSqlNotebook(`Failures of ${rule.name}`, text);
 }
 
 const mostListed = 1000;

@@ -1,12 +1,15 @@
-import { CircleCheck, SearchX } from "lucide-react";
+import { CircleCheck, NotebookText, SearchX } from "lucide-react";
 import type { Page, QualityPoint, QualitySeries } from "../api/contract";
 import { useApi } from "../api/queries";
 import { quoteString } from "../api/sql";
+import { createSqlNotebook } from "../home/manage";
 import { Rows } from "../results/Rows";
+import { Button } from "../ui/Button";
 import { Dialog, openDialog } from "../ui/Dialog";
 import { count, percent, plural } from "../ui/format";
 import { Snippet } from "../ui/Page";
 import { Empty, Loaded, Note } from "../ui/Status";
+import { attempt } from "../ui/toast";
 import { commonValues } from "./commonValues";
 import { slotLabel, type Bucket } from "./timeline";
 
@@ -32,6 +35,7 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
     bucket === "update"
       ? `_update_id = ${quoteString(point.updateId)}`
       : `_at >= TIMESTAMP ${quoteString(point.at)} AND _at < TIMESTAMP ${quoteString(point.end)}`;
+  const sql = `SELECT * FROM violations(TABLE(${table}))\nWHERE array_contains(_rules, ${quoteString(rule.name)})\n  AND ${when}`;
   const draw = (page: Page) => {
     if (page.rows.length === 0) {
       return (
@@ -48,11 +52,16 @@ function Violations({ series: { table, dataset, rule }, point, bucket }: Violati
       <>
         <InCommon page={page} />
         <div className="card">
-          <Rows label={`${rule.name} violations`} page={page} visibleRows={10} summary={summary} />
+          <Rows label={`${rule.name} violations`} page={page} visibleRows={9} summary={summary} />
         </div>
-        <Snippet
-          text={`SELECT * FROM violations(TABLE(${table}))\nWHERE array_contains(_rules, ${quoteString(rule.name)}) AND ${when}`}
-        />
+        <div className="row">
+          <div className="grow">
+            <Snippet text={sql} />
+          </div>
+          <Button icon={NotebookText} onClick={() => attempt(createSqlNotebook(`Rows that broke ${rule.name}`, sql))}>
+            Query in a notebook
+          </Button>
+        </div>
       </>
     );
   };

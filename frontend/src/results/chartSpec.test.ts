@@ -43,7 +43,13 @@ test("a colour column gives a series for each value, in time order", () => {
           [second, 1],
         ],
       },
-      { name: "south", points: [[first, 1]] },
+      {
+        name: "south",
+        points: [
+          [first, 1],
+          [second, 0],
+        ],
+      },
     ],
   });
 });

@@ -95,10 +95,10 @@ function RunDetails({ run }: { run: Run }) {
   );
 }
 
-function Outputs({ run: { notebook, revision }, outputs }: { run: Run; outputs: Output[] }) {
+function Outputs({ run: { notebook, revision, updateId }, outputs }: { run: Run; outputs: Output[] }) {
   const content = useApi("getRevision", { notebook, revision: String(revision) }, { enabled: !!revision }).data;
   return (
-    <Section title="Cells that ran after the update">
+    <Section title={updateId ? "Cells that ran after the update" : "Cells"}>
       {outputs.map((output) => {
         const cell = content?.cells.find(({ id }) => id === output.cell);
         return (
