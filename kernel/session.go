@@ -24,7 +24,6 @@ import (
 	"tarn/kernel/statements"
 	"tarn/lakehouse"
 	"tarn/lakehouse/objstore"
-	"tarn/sparksql/syntax"
 )
 
 // Config says what a session works on, and for whom. Only Home is needed.
@@ -138,7 +137,7 @@ func (s *Session) open(ctx context.Context) error {
 		Authorizer: config.Authorizer, User: config.User, Wait: config.Wait,
 	})
 	if err == nil {
-		s.engine.TableFunctions[syntax.HistoryFunction] = statements.History
+		maps.Copy(s.engine.TableFunctions, statements.TableFunctions())
 		s.engine.Secret, s.engine.Log.Mask = s.secret, config.Mask
 	}
 	return err

@@ -104,6 +104,11 @@ func (s *Scope) Table(ctx context.Context, ref analyze.TableRef) (analyze.Table,
 		(slices.Contains(pathFormats, format) || strings.Contains(ref.Name[1], "/")) {
 		return s.path(ctx, format, ref)
 	}
+	if list := s.TableFunctions[strings.ToLower(ref.Name[max(len(ref.Name)-2, 0):].String())]; list != nil && len(ref.Name) > 1 {
+		// The information schema.
+		rows, err := list(ctx, s, analyze.TableCall{TableFunction: &syntax.TableFunction{Span: ref.Span, Name: ref.Name}})
+		return analyze.Table{Plan: rows}, cmp.Or(err, CheckViewRead(ref))
+	}
 	name, err := Qualify(ref.Name, s.Context)
 	if err == nil {
 		err = s.Check(authz.Read, name)

@@ -98,7 +98,7 @@ func (r Runner) describeRelation(ctx context.Context, s *syntax.Describe) (exec.
 	}
 	switch {
 	case s.Extended && table != nil:
-		d.addDetails(table.Name, strings.ReplaceAll(cmp.Or(table.Kind, "MANAGED"), " ", "_"), table.Comment, table.Owner, table.Properties)
+		d.addDetails(table.Name, tableType(table), table.Comment, table.Owner, table.Properties)
 		d.add("Location", table.Location())
 		d.add("Provider", "iceberg")
 	case s.Extended && view != nil:
@@ -106,6 +106,10 @@ func (r Runner) describeRelation(ctx context.Context, s *syntax.Describe) (exec.
 		d.add("View Text", view.Definition)
 	}
 	return d.rows(), nil
+}
+
+func tableType(table *tables.Table) string {
+	return strings.ReplaceAll(cmp.Or(table.Kind, "MANAGED"), " ", "_")
 }
 
 func (d *description) addLayout(table *tables.Table) {

@@ -132,8 +132,8 @@ func eachRow(list []string) (rows [][]value.Value) {
 	return rows
 }
 
-// History is the table function that stands for DESCRIBE HISTORY in FROM.
-func History(ctx context.Context, s *scope.Scope, call analyze.TableCall) (plan.Relation, error) {
+// historyRows is the table function that stands for DESCRIBE HISTORY in FROM.
+func historyRows(ctx context.Context, s *scope.Scope, call analyze.TableCall) (plan.Relation, error) {
 	var text string
 	if len(call.Arguments) == 1 && call.Arguments[0].Value != nil {
 		text, _ = call.Arguments[0].Value.Value.(string)

@@ -45,12 +45,27 @@ func (r *resolver) frame(node *syntax.Call, window *plan.Window, s site) string 
 			key.Expr = r.coerce(key.Expr, types.TimestampNTZ)
 		}
 	}
+	r.spellEmptyFrame(node, frame)
 	if fixed == "" {
 		window.Frame = frame
 	} else if fixed != described {
 		failf(node, "_LEGACY_ERROR_TEMP_1036", "%s takes no frame of its own.", node.Name.Quoted())
 	}
 	return described
+}
+
+// spellEmptyFrame writes CURRENT ROW as an offset of zero in a frame that ends before it starts, which Spark allows.
+func (r *resolver) spellEmptyFrame(node syntax.Node, frame *plan.Frame) {
+	zero := func(like plan.Bound) plan.Bound {
+		nothing := r.coerce(r.apply(node, "-", like.Offset, like.Offset), like.Offset.T)
+		return plan.Bound{Kind: like.Kind, Offset: r.evaluate(node, typed{expr: nothing}, unexpectedInput)}
+	}
+	switch start, end := frame.Start, frame.End; {
+	case start.Kind == plan.CurrentRow && end.Kind == plan.Preceding:
+		frame.Start = zero(end)
+	case start.Kind == plan.Following && end.Kind == plan.CurrentRow:
+		frame.End = zero(start)
+	}
 }
 
 func spansDays(bound plan.Bound) bool {

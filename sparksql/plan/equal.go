@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"tarn/sparksql/types"
 )
 
 // synonyms gives the usual name of the functions that have several.
@@ -49,15 +51,53 @@ func equal(a, b Expr, params map[ColumnID]ColumnID) bool {
 		}
 		return equal(a.Body, b.Body, params)
 	}
+	x, isCall := a.(*Call)
+	y, bothCalls := b.(*Call)
+	bothCalls = isCall && bothCalls && x.T.Equal(y.T)
+	if bothCalls && x.Name == y.Name && regroups(x) && regroups(y) {
+		return sameOperands(operands(x), operands(y), params)
+	}
 	if sameNode(a, b) && slices.EqualFunc(Children(a), Children(b), func(a, b Expr) bool { return equal(a, b, params) }) {
 		return true
 	}
-	x, isCall := a.(*Call)
-	y, bothCalls := b.(*Call)
-	if !isCall || !bothCalls || swapped[x.Name] != y.Name || !x.T.Equal(y.T) {
+	if !bothCalls || swapped[x.Name] != y.Name {
 		return false
 	}
 	return equal(x.Args[0], y.Args[1], params) && equal(x.Args[1], y.Args[0], params)
+}
+
+// associative are the operators whose operands Spark matches in any order and grouping.
+var associative = []string{"+", "*", "and", "or", "&", "|", "^"}
+
+// regroups leaves out decimals, whose type depends on the grouping, and the arithmetic of time.
+func regroups(c *Call) bool {
+	return slices.Contains(associative, c.Name) && c.T.Kind != types.KindDecimal && (c.T.IsNumeric() || c.T.Kind == types.KindBoolean)
+}
+
+// operands lists the leaves of a chain of one operator.
+func operands(chain *Call) (leaves []Expr) {
+	WalkExpr(chain, func(e Expr) bool {
+		if link, ok := e.(*Call); ok && link.Name == chain.Name && link.T.Equal(chain.T) {
+			return true
+		}
+		leaves = append(leaves, e)
+		return false
+	})
+	return leaves
+}
+
+func sameOperands(a, b []Expr, params map[ColumnID]ColumnID) bool {
+	if len(a) != len(b) {
+		return false
+	}
+	for _, leaf := range a {
+		at := slices.IndexFunc(b, func(other Expr) bool { return equal(leaf, other, params) })
+		if at < 0 {
+			return false
+		}
+		b = slices.Delete(b, at, at+1)
+	}
+	return true
 }
 
 // sameNode compares two expressions apart from their Children.

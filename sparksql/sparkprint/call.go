@@ -21,7 +21,7 @@ var (
 	builtins = strings.Fields(builtinNames)
 	infixes  = strings.Fields("+ - * / % div & | ^ << >> >>> = <=> < <= > >= and or")
 	// sparkNames are Spark's names for what only Databricks or Tarn calls otherwise.
-	sparkNames = map[string]string{"iff": "if", "struct": "named_struct", "extract": "date_part"}
+	sparkNames = map[string]string{"iff": "if", "charindex": "locate", "struct": "named_struct", "extract": "date_part"}
 )
 
 func (p *printer) call(c *plan.Call, over string) string {

@@ -10,7 +10,7 @@ import (
 // refusedStatements names what Spark or Databricks accepts and Tarn does not, by its first word.
 var refusedStatements = map[string]string{
 	"BEGIN": "SQL scripts (BEGIN ... END)",
-	"CALL":  "stored procedures (CALL)", "GRANT": "GRANT", "REVOKE": "REVOKE", "DENY": "DENY", "COPY": "COPY INTO",
+	"CALL":  "stored procedures (CALL)", "GRANT": "GRANT", "REVOKE": "REVOKE", "DENY": "DENY",
 	"LOAD": "LOAD DATA", "MSCK": "MSCK REPAIR", "REPAIR": "REPAIR TABLE", "ADD": "ADD FILE and ADD JAR",
 	"LIST": "LIST", "CONVERT": "CONVERT TO DELTA", "UNDROP": "UNDROP", "REORG": "REORG TABLE",
 	"FSCK": "FSCK REPAIR", "REMOVE": "REMOVE WIDGET", "SYNC": "SYNC",
@@ -21,6 +21,9 @@ func (p *parser) statement() Statement {
 	start := p.pos
 	if p.peek(0).kind == tokenEnd {
 		p.fail(start, "PARSE_EMPTY_STATEMENT", "The statement is empty.")
+	}
+	if p.accept("COPY", "INTO") {
+		refuse(diag.Unsupported(p.span(start).At, "COPY INTO").WithHint("A streaming table over STREAM read_files(...) loads each file once."))
 	}
 	if feature, refused := refusedStatements[p.peek(0).key]; refused {
 		p.unsupported(start, feature)

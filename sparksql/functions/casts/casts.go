@@ -14,7 +14,7 @@ import (
 func Bind(settings plan.Settings, e plan.Expr, to types.Type, try bool) (plan.Expr, error) {
 	from := e.Type()
 	switch {
-	case try && types.CanCast(false, from, to):
+	case try && types.CanCast(false, from, to) && (from.Kind != types.KindMap || types.CanCast(true, from, to)):
 		return &plan.Cast{Arg: e, T: to, Mode: plan.CastTry, Zone: settings.Zone}, nil
 	case !try && types.CanCast(settings.Legacy, from, to):
 		return &plan.Cast{Arg: e, T: to, Mode: fn.Mode(settings), Zone: settings.Zone}, nil

@@ -76,9 +76,9 @@ func printSize(p *fn.Printing) string {
 // widening finds the type in which an element and a value meet.
 type widening func(legacy bool, a, b types.Type) (types.Type, bool)
 
-// tightest makes up no new decimal type.
-func tightest(legacy bool, a, b types.Type) (types.Type, bool) {
-	wider, ok := types.WiderWithoutStrings(legacy, a, b)
+// tightest makes up no new decimal type. It follows the rules without ANSI mode whatever the session's, as Spark does.
+func tightest(_ bool, a, b types.Type) (types.Type, bool) {
+	wider, ok := types.WiderWithoutStrings(true, a, b)
 	if a.Kind == types.KindDecimal || b.Kind == types.KindDecimal {
 		ok = ok && (a.Equal(b) || a.Kind != b.Kind && wider.Kind == types.KindDecimal && (wider.Equal(a) || wider.Equal(b)))
 	}

@@ -146,7 +146,12 @@ func printTimestampAdd(p *fn.Printing) string {
 	if step.months > 0 {
 		native = fmt.Sprintf("$3 + to_months(CAST($2 * %d AS INTEGER))", step.months)
 	}
-	return inUTC("CASE WHEN $2 BETWEEN -100000 AND 100000 THEN " + native + " ELSE $go END")(p)
+	sql := "CASE WHEN $2 BETWEEN -100000 AND 100000 THEN " + native + " ELSE $go END"
+	if step.months == 0 && step.micros < calendar.Day {
+		// Hours and less pass on the clock, in any zone.
+		return p.Expand(sql)
+	}
+	return inUTC(sql)(p)
 }
 
 func timestampAdd(c *fn.Call, args []value.Value) (value.Value, error) {
@@ -154,7 +159,10 @@ func timestampAdd(c *fn.Call, args []value.Value) (value.Value, error) {
 	if size := math.Abs(float64(quantity)); size*float64(step.months) > math.MaxInt32 || size*float64(step.micros) >= math.MaxInt64 {
 		return nil, overflow(c)
 	}
-	by := ofMicros(quantity * step.micros)
+	by := value.Interval{Micros: quantity * step.micros}
+	if step.micros >= calendar.Day {
+		by = ofMicros(by.Micros)
+	}
 	by.Months = int32(quantity * step.months)
 	return shift(c, args[2], by)
 }

@@ -10,7 +10,8 @@ import (
 	"tarn/sparksql/value"
 )
 
-const csvOptions = "sep delimiter quote escape nullValue ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace quoteAll header inferSchema"
+const csvOptions = "sep delimiter quote escape nullValue nanValue positiveInf negativeInf " +
+	"ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace quoteAll header inferSchema"
 
 func csvEntries() []fn.Entry {
 	return []fn.Entry{
@@ -120,7 +121,7 @@ func fromCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 		case texts[0] == "" || texts[0] == o.text("nullValue", ""):
 			texts = texts[1:]
 		default:
-			record[i], texts = o.parse(texts[0], field.Type), texts[1:]
+			record[i], texts = o.parse(o.standardNumber(texts[0], field.Type), field.Type), texts[1:]
 			whole = whole && record[i] != nil
 		}
 	}
@@ -128,6 +129,22 @@ func fromCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 		return o.malformed(record, c.T, args[0].(string))
 	}
 	return record, nil
+}
+
+// standardNumber respells the words that the options give to NaN and the infinities.
+func (o *options) standardNumber(text string, t types.Type) string {
+	switch {
+	case !t.IsFloating():
+		return text
+	case text == o.text("nanValue", "NaN"):
+		return "NaN"
+	case text == o.text("positiveInf", "Inf"):
+		return "Infinity"
+	case text == o.text("negativeInf", "-Inf"):
+		return "-Infinity"
+	default:
+		return text
+	}
 }
 
 func toCSV(c *fn.Call, args []value.Value) (value.Value, error) {

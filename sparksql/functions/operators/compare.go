@@ -109,7 +109,7 @@ func comparedWithoutANSI(operator string, a, b types.Type) (types.Type, bool) {
 	case a.Kind == types.KindString:
 		return b, b.Kind != types.KindNull && !b.IsNested()
 	default:
-		return b, a.Kind == types.KindBoolean && b.IsNumeric() && (operator == "=" || operator == "<=>")
+		return b, a.Kind == types.KindBoolean && b.IsNumeric() && (operator == "=" || operator == "<=>" || operator == "nullif")
 	}
 }
 

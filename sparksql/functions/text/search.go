@@ -20,7 +20,7 @@ func searchEntries() []fn.Entry {
 		{Name: "endswith", Takes: texts, Returns: "boolean", Nulls: fn.Total, SQL: "suffix($*)"},
 		{Name: "endswith", Takes: binaries, Returns: "boolean", Nulls: fn.Total, Go: binary(bytes.HasSuffix)},
 		{Name: "instr", Takes: "str string, substr string", Returns: "int", Nulls: fn.Total, SQL: "instr($*)"},
-		{Name: "locate position", Takes: "substr string, str string, pos int = 1", Returns: "int", Nulls: fn.Handles,
+		{Name: "locate position charindex", Takes: "substr string, str string, pos int = 1", Returns: "int", Nulls: fn.Handles,
 			SQL: "CASE WHEN $3 = 1 THEN instr($2, $1) ELSE $go END", Go: locate},
 		{Name: "find_in_set", Takes: "str string, str_array string", Returns: "int", Nulls: fn.Total,
 			Go: binary(func(s, set string) int64 { return int64(slices.Index(strings.Split(set, ","), s) + 1) })},
