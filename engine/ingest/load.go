@@ -92,15 +92,16 @@ func (rd *read) plan(files []places.File) []*run {
 	var runs []*run
 	odd := &run{part: exec.FilePart{Format: exec.FileStaged}, onlyOdd: true}
 	for _, file := range files {
-		part := exec.FilePart{Format: exec.FileStaged}
-		if direct := rd.direct(file); direct != nil && (len(runs) < mostParts || sameLayout(direct, &runs[len(runs)-1].part)) {
-			part = *direct
+		part := rd.direct(file)
+		if part == nil || len(runs) >= mostParts && rd.runFor(part, runs) == nil {
+			part = &exec.FilePart{Format: exec.FileStaged}
 		}
-		if len(runs) == 0 || !sameLayout(&part, &runs[len(runs)-1].part) || part.Format == exec.FileStaged && runs[len(runs)-1].bytes >= share {
-			runs = append(runs, &run{part: part})
+		into := rd.runFor(part, runs)
+		if into == nil || part.Format == exec.FileStaged && into.bytes >= share {
+			into = &run{part: *part}
+			runs = append(runs, into)
 		}
-		last := runs[len(runs)-1]
-		last.files, last.bytes = append(last.files, file), last.bytes+file.Size
+		into.files, into.bytes = append(into.files, file), into.bytes+file.Size
 		if part.Sifting.Usual != "" && rd.surveys[file.Path].HasOddLines() {
 			odd.files = append(odd.files, file)
 		}
@@ -109,6 +110,19 @@ func (rd *read) plan(files []places.File) []*run {
 		runs = append(runs, odd)
 	}
 	return runs
+}
+
+// runFor gives the run that a file may join, or nil. A cluster keeps no order, so there it need not be the last.
+func (rd *read) runFor(part *exec.FilePart, runs []*run) *run {
+	for _, each := range slices.Backward(runs) {
+		if sameLayout(part, &each.part) {
+			return each
+		}
+		if rd.reader.sifter == nil {
+			break
+		}
+	}
+	return nil
 }
 
 func sameLayout(a, b *exec.FilePart) bool {

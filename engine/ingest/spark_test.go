@@ -44,6 +44,8 @@ type largeFile struct {
 	flavour      ingest.Flavour
 	// ways lists the kinds of part that the cluster must be given.
 	ways string
+	// says is a part of a notice.
+	says string
 }
 
 func (f largeFile) content() []byte {
@@ -89,10 +91,11 @@ var largeFiles = []largeFile{
 	{name: "clean.csv", header: orderHeader, usual: order, ways: "csv"},
 	{name: "hinted.csv", header: orderHeader, usual: order, options: orderHints, ways: "csv"},
 	{name: "late-type.csv", header: orderHeader, usual: order, odd: map[int]string{9000: "1.5,x,2024-01-01 10:00:00,,"}, ways: "csv"},
-	{name: "odd.csv", header: orderHeader, usual: order, options: orderHints + "\nmetadata=", ways: "sifted staged", odd: map[int]string{
+	{name: "odd.csv", header: orderHeader, usual: order, options: orderHints + "\nmetadata=", ways: "sifted staged", says: "odd.csv:9002: the schema", odd: map[int]string{
 		7: "x1,1.005,31/01/2024,1,", 8000: "1,2", 8001: "", 8002: ",,,,", 9000: "1,2,,,,more", 9001: orderHeader[:23], 9002: ` 1 ,123456789,2023-02-29,,a"b`,
 	}},
-	{name: "dirty.csv", header: orderHeader, usual: dirtyOrder, options: orderHints, ways: "sifted staged", odd: map[int]string{9000: "NaN,NaN,Jan 5 2024,true ,"}},
+	{name: "dirty.csv", header: orderHeader, usual: dirtyOrder, options: orderHints, ways: "sifted staged", says: "does not fit the type of `paid`",
+		odd: map[int]string{9000: "NaN,NaN,Jan 5 2024,true ,"}},
 	{name: "extra.csv", header: "id;Amount;day;paid;note\r\n", options: "schema=day DATE, amount DOUBLE, gone INT, id INT\nrescuedDataColumn=more", ways: "sifted",
 		usual: func(i int) string {
 			return fmt.Sprintf("%s;2.5;;%d;\"\\\"\"\t%s\"\r", oneOf(i, "1", "2", "3", "?"), i, padding)
@@ -113,6 +116,7 @@ var largeFiles = []largeFile{
 		usual: func(i int) string {
 			return fmt.Sprintf(`{"id":%d,"a":"\u00e9\/%s","b":"\ud83d\ude00\/\u0022"}`, i, padding)
 		}},
+	{name: "metadata.json", usual: func(int) string { return `{"_metadata":"` + padding + `"}` }, ways: "sifted"},
 	{name: "faulty.json", usual: event, odd: map[int]string{5000: `{"box":`, 5002: "}"}, ways: "staged"},
 }
 
@@ -129,7 +133,10 @@ func TestSpark(t *testing.T) {
 			}
 			want := read()
 			w.reader, w.engine = w.reader.On(cluster), remote
-			sameTable(t, read(), want)
+			got := read()
+			if sameTable(t, got, want); !strings.Contains(got, file.says) {
+				t.Errorf("nothing says %q:\n%.1000s", file.says, got)
+			}
 			if got := strings.Join(slices.Sorted(maps.Keys(remote.ways)), " "); got != file.ways || strings.Contains(want, "error: ") {
 				t.Errorf("the parts were %q, want %q\n%.400s", got, file.ways, want)
 			}

@@ -31,7 +31,7 @@ test("a notebook and its schedule each choose where their updates run", async ({
     await page.getByRole("tab", { name: "Updates" }).click();
     await expect(page.getByRole("list", { name: "Updates" })).toContainText("Spark: big");
 
-    await page.getByRole("link", { name: "Schedules" }).click();
+    await page.goto(`${server.origin}/schedules`);
     await button(page, "New schedule").first().click();
     await page.getByLabel("Updates run on").selectOption("This server");
     await button(page, "Publish").click();

@@ -13,9 +13,6 @@ import (
 	"tarn/engine/spark/sparktest"
 )
 
-// unlikeOnACluster are the cases whose recorded answer depends on how Spark splits the rows among its tasks.
-var unlikeOnACluster = map[string]bool{"aggregates/015": true}
-
 // cautious runs a query only if a dry run would let it.
 type cautious struct {
 	*spark.Cluster
@@ -58,7 +55,7 @@ func TestSpark(t *testing.T) {
 					result = right
 				}
 				switch totals[result]++; {
-				case result == right, result == gaps[c.ID], unlikeOnACluster[c.ID]:
+				case result == right, result == gaps[c.ID]:
 				case engine.refused:
 					t.Logf("a dry run refuses %s: %s", c.ID, why)
 				default:

@@ -20,6 +20,8 @@ var builtinNames string
 var (
 	builtins = strings.Fields(builtinNames)
 	infixes  = strings.Fields("+ - * / % div & | ^ << >> >>> = <=> < <= > >= and or")
+	// retyped would get another type from Spark, since their arguments have been cast or renamed.
+	retyped = strings.Fields("uniform arrays_zip")
 	// sparkNames are Spark's names for what only Databricks or Tarn calls otherwise.
 	sparkNames = map[string]string{"iff": "if", "charindex": "locate", "struct": "named_struct", "extract": "date_part"}
 )
@@ -45,8 +47,7 @@ func (p *printer) call(c *plan.Call, over string) string {
 		sql += " IGNORE NULLS"
 	}
 	sql += over
-	// Where binding has cast the arguments, Spark would work out another type from them.
-	if c.T.Kind == types.KindDecimal || c.Name == "uniform" || c.T.Kind == types.KindString && slices.Contains(infixes, c.Name) {
+	if c.T.Kind == types.KindDecimal || slices.Contains(retyped, c.Name) || c.T.Kind == types.KindString && slices.Contains(infixes, c.Name) {
 		return Cast(sql, c.T)
 	}
 	return "(" + sql + ")"

@@ -2,6 +2,7 @@ package sparkprint
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"tarn/sparksql/plan"
@@ -77,18 +78,16 @@ type converter struct {
 	f       func(sql string, t types.Type) string
 }
 
-func (c converter) touches(t types.Type) bool {
-	touched := c.changes(t) || t.Key != nil && c.touches(*t.Key) || t.Elem != nil && c.touches(*t.Elem)
-	for _, field := range t.Fields {
-		touched = touched || c.touches(field.Type)
-	}
-	return touched
+// holds reports whether a type, or any within it, is a wanted one.
+func holds(t types.Type, wanted func(types.Type) bool) bool {
+	return wanted(t) || t.Key != nil && holds(*t.Key, wanted) || t.Elem != nil && holds(*t.Elem, wanted) ||
+		slices.ContainsFunc(t.Fields, func(field types.Field) bool { return holds(field.Type, wanted) })
 }
 
 func (c converter) convert(sql string, t types.Type, depth int) string {
 	part, key := "part"+strconv.Itoa(depth), "key"+strconv.Itoa(depth)+"_"
 	switch {
-	case !c.touches(t):
+	case !holds(t, c.changes):
 		return sql
 	case t.Kind == types.KindArray:
 		return fmt.Sprintf("transform(%s, %s -> %s)", sql, part, c.convert(part, *t.Elem, depth+1))

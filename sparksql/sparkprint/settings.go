@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"tarn/sparksql/diag"
 	"tarn/sparksql/functions/datetime"
@@ -49,8 +50,8 @@ func Conf(settings plan.Settings) map[string]string {
 	return conf
 }
 
-// modeless are the commonest functions that are the same with and without ANSI mode.
-var modeless = strings.Fields("array map struct named_struct and or not = <=> < <= > >= in between isnull isnotnull when if coalesce count min max")
+// settingless are the commonest functions that are the same in any zone, and with or without ANSI mode.
+var settingless = strings.Fields("array map struct named_struct and or not = <=> < <= > >= in between isnull isnotnull when if coalesce count min max")
 
 // foreign prints an expression that was resolved under another value of a setting than the session's, if it is a constant.
 func (p *printer) foreign(e plan.Expr) (sql string, ok bool) {
@@ -67,20 +68,22 @@ func (p *printer) foreign(e plan.Expr) (sql string, ok bool) {
 
 // otherSetting names a setting that an expression depends on, and was resolved under with another value than the session's.
 func otherSetting(e plan.Expr, session plan.Settings) (key string, at diag.Range) {
+	inOtherZone := func(zone *time.Location) bool { return zone != nil && zone.String() != session.Location().String() }
 	if cast, ok := e.(*plan.Cast); ok && cast.Mode == plan.CastLegacy && !session.Legacy {
 		return ansiKey, at
+	} else if ok && inOtherZone(cast.Zone) && holdsInstant(cast) != holdsInstant(cast.Arg) {
+		return zoneKey, at
 	}
 	call, ok := e.(*plan.Call)
 	if !ok || fn.Of(call) == nil {
 		return "", at
 	}
 	own := fn.Of(call).Settings
-	isInstant := func(e plan.Expr) bool { return e.Type().Kind == types.KindTimestamp }
 	switch {
-	case own.Legacy != session.Legacy && !slices.Contains(modeless, call.Name):
+	case slices.Contains(settingless, call.Name):
+	case own.Legacy != session.Legacy:
 		return ansiKey, call.At
-	case own.Location().String() != session.Location().String() &&
-		(isInstant(call) || slices.ContainsFunc(call.Args, isInstant) || strings.Contains(call.Name, "unix")):
+	case inOtherZone(own.Location()) && (holdsInstant(call) || slices.ContainsFunc(call.Args, holdsInstant) || strings.Contains(call.Name, "unix")):
 		return zoneKey, call.At
 	}
 	for _, setting := range followed {
@@ -89,4 +92,8 @@ func otherSetting(e plan.Expr, session plan.Settings) (key string, at diag.Range
 		}
 	}
 	return "", at
+}
+
+func holdsInstant(e plan.Expr) bool {
+	return holds(e.Type(), func(t types.Type) bool { return t.Kind == types.KindTimestamp })
 }

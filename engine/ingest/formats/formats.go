@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"tarn/engine/exec"
@@ -156,7 +157,7 @@ func Direct(survey *Survey, schema types.Schema, fills func(index int) bool, o *
 	for _, column := range survey.Columns.Members {
 		into := schema.Index(column.Name)
 		switch {
-		case o.Format != options.CSV && column.Name == exec.FileIndex:
+		case o.Format != options.CSV && (column.Name == exec.FileIndex || strings.EqualFold(column.Name, exec.MetadataColumn)):
 			return nil
 		case into < 0 && o.RescuedColumn == "" && o.Schema != nil && o.Format == options.Parquet:
 			continue

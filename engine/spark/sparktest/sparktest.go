@@ -2,6 +2,7 @@
 package sparktest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,8 +28,11 @@ const (
 type Config struct {
 	// Folder takes the logs and the shuffled data.
 	Folder string
-	// Workers each have one core. With none there is no master, and the Connect server runs the tasks itself.
+	// Workers each have one core. With none there is no master, and the Connect server runs one task at a time,
+	// as Spark did when it gave the recorded answers.
 	Workers int
+	// BlockSize, such as 512k, is the most of a file that one task reads. It may be empty.
+	BlockSize string
 	// Optimizing leaves Java's optimising compiler on, for large jobs.
 	Optimizing bool
 }
@@ -42,10 +46,10 @@ type Cluster struct {
 	server             *exec.Cmd
 }
 
-// Start starts a cluster that ends with the test.
+// Start starts a cluster that ends with the test. It splits even a test's files among tasks.
 func Start(t testing.TB, workers int) *Cluster {
 	t.Helper()
-	c, err := Launch(t.Context(), Config{Folder: t.TempDir(), Workers: workers})
+	c, err := Launch(t.Context(), Config{Folder: t.TempDir(), Workers: workers, BlockSize: "512k"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +71,7 @@ func Launch(ctx context.Context, config Config) (*Cluster, error) {
 	if len(homes) == 0 {
 		return nil, errors.New("TARN_SPARK must name a conda environment with pyspark: run make spark-tools")
 	}
-	c := &Cluster{config: config, home: homes[0], java: quickStart, master: "local[2]"}
+	c := &Cluster{config: config, home: homes[0], java: quickStart, master: "local[1]"}
 	if config.Optimizing {
 		c.java = "-XX:+UseSerialGC"
 	}
@@ -110,7 +114,8 @@ func (c *Cluster) StartServer(ctx context.Context) (err error) {
 		"--driver-memory", "2g", "--executor-memory", "2g",
 		"--driver-java-options", c.java, "--conf", "spark.executor.extraJavaOptions="+c.java,
 		"--conf", "spark.connect.grpc.binding.address=127.0.0.1", "--conf", "spark.connect.grpc.binding.port="+c.port,
-		"--conf", "spark.ui.port="+c.page, "--conf", "spark.log.level=WARN", "--conf", "spark.sql.shuffle.partitions=2", "spark-internal")
+		"--conf", "spark.ui.port="+c.page, "--conf", "spark.log.level=WARN", "--conf", "spark.sql.shuffle.partitions="+strconv.Itoa(max(1, c.config.Workers)),
+		"--conf", "spark.sql.files.maxPartitionBytes="+cmp.Or(c.config.BlockSize, "128m"), "spark-internal")
 	return errors.Join(err, awaitPort(ctx, c.server, c.port))
 }
 
