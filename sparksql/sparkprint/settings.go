@@ -94,6 +94,4 @@ func otherSetting(e plan.Expr, session plan.Settings) (key string, at diag.Range
 	return "", at
 }
 
-func holdsInstant(e plan.Expr) bool {
-	return holds(e.Type(), func(t types.Type) bool { return t.Kind == types.KindTimestamp })
-}
+func holdsInstant(e plan.Expr) bool { return e.Type().Contains(types.KindTimestamp) }
