@@ -31,7 +31,7 @@ func (rd *read) settleSchema(files []places.File, stored *state, notes *notices)
 	case o.Fixed():
 		rd.columns = formats.FixedSchema(o)
 	case stored == nil:
-		if rd.columns, err = rd.infer(files); err == nil {
+		if rd.columns, err = rd.infer(files, o); err == nil {
 			rd.explainTypes(files, rd.columns, notes)
 		}
 	default:
@@ -90,8 +90,8 @@ func (rd *read) noFiles() error {
 }
 
 // infer gives the columns that the files have between them.
-func (rd *read) infer(files []places.File) (types.Schema, error) {
-	o, merged := rd.options, types.Struct()
+func (rd *read) infer(files []places.File, o *options.Options) (types.Schema, error) {
+	merged := types.Struct()
 	for _, file := range files {
 		survey := rd.surveys[file.Path]
 		if survey == nil {
@@ -112,11 +112,10 @@ func (rd *read) evolve(files []places.File, notes *notices) error {
 	if len(files) == 0 || o.Evolution == options.Rescue || o.Evolution == options.NoEvolution || o.Plain {
 		return nil
 	}
-	fresh, err := rd.infer(files)
+	evolved, changes, err := rd.evolved(files)
 	if err != nil {
 		return err
 	}
-	evolved, changes := infer.Evolve(rd.columns, fresh, o)
 	for _, change := range changes {
 		switch {
 		case o.Evolution == options.FailOnNewColumns:
@@ -132,6 +131,23 @@ func (rd *read) evolve(files []places.File, notes *notices) error {
 	rd.explainTypes(files, evolved[len(rd.columns):], notes)
 	rd.columns = evolved
 	return nil
+}
+
+// evolved looks at the files twice, since a stray text in the place of a struct hides the struct's new fields.
+func (rd *read) evolved(files []places.File) (columns types.Schema, changes []infer.Change, err error) {
+	nesting := *rd.options
+	nesting.PreferNested = true
+	columns = rd.columns
+	for _, o := range []*options.Options{rd.options, &nesting} {
+		fresh, err := rd.infer(files, o)
+		if err != nil {
+			return nil, nil, err
+		}
+		var more []infer.Change
+		columns, more = infer.Evolve(columns, fresh, o)
+		changes = append(changes, more...)
+	}
+	return columns, changes, nil
 }
 
 // fileWith names the first file that has a column, or failing that the column's parent.

@@ -139,6 +139,8 @@ func Merge(a, b types.Type, o *options.Options) types.Type {
 		return types.Map(Merge(*a.Key, *b.Key, o), Merge(*a.Elem, *b.Elem, o))
 	case o.Format == options.XML && b.IsNested():
 		return mergeElements(a, b, o)
+	case o.PreferNested && b.IsNested():
+		return b
 	}
 	if wider, ok := widen(a, b); ok {
 		return wider

@@ -93,13 +93,15 @@ type Options struct {
 	PreferDate                               bool
 	Allow                                    map[string]bool
 	InferTimestamp, PrefersDecimal, AsString bool
-	DropEmptyFields                          bool
-	VariantColumn                            string
-	WholeText                                bool
-	RowTag, AttributePrefix, ValueTag        string
-	KeepSpaces, ExcludeAttributes            bool
-	IgnoreNamespace                          bool
-	Sheet, Cells                             string
+	// PreferNested lets a struct or array stand for a column that also holds other values. No option sets it.
+	PreferNested                      bool
+	DropEmptyFields                   bool
+	VariantColumn                     string
+	WholeText                         bool
+	RowTag, AttributePrefix, ValueTag string
+	KeepSpaces, ExcludeAttributes     bool
+	IgnoreNamespace                   bool
+	Sheet, Cells                      string
 }
 
 // Is reports whether an option was given as true.

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-from _tarn.tree import is_users
+from _tarn.tree import is_ours, is_users
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
@@ -26,14 +26,20 @@ def _cells(function: FunctionType) -> dict[str, CellType]:
 
 
 def _variables(function: FunctionType) -> dict[str, Any]:
-    """A function's outer variables. One that is unset or None may be waiting for its value, and is left out."""
+    """The outer variables of a function that have their values already."""
     code, found = function.__code__, {}
     if is_users(code.co_filename):
         found = {name: function.__globals__.get(name) for name in _global_names(code)}
     for name, cell in _cells(function).items():
         with contextlib.suppress(ValueError):
             found[name] = cell.cell_contents
-    return {name: value for name, value in found.items() if value is not None}
+    return {name: value for name, value in found.items() if not _may_be_defined_later(name, value)}
+
+
+def _may_be_defined_later(name: str, value: Any) -> bool:
+    """None waits for a value, and a star import takes names such as flatten that the file may go on to define."""
+    is_imported = isinstance(value, FunctionType) and value.__name__ == name and is_ours(value.__code__.co_filename)
+    return value is None or is_imported
 
 
 class Bindings:
