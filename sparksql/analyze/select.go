@@ -156,7 +156,10 @@ func (q *selection) item(node syntax.Node, resolved typed) item {
 	if resolved.source != nil {
 		e.qualifier, e.origins = resolved.source.qualifier, resolved.source.origins
 	}
-	if column, ok := resolved.expr.(*plan.Column); ok && q.available[column.ID] {
+	if named, ok := node.(*syntax.Named); ok && named.Comment != "" {
+		e.column = plan.Assign(e.name, resolved.expr).Column
+		e.column.Comment = named.Comment
+	} else if column, ok := resolved.expr.(*plan.Column); ok && q.available[column.ID] {
 		e.column = column
 	} else {
 		e.column = plan.Assign(e.name, resolved.expr).Column

@@ -56,6 +56,8 @@ type Named struct {
 	Span
 	Expr  Expr
 	Names []string
+	// Comment describes the column. Only a DataFrame can set it.
+	Comment string
 }
 
 // Call is a function or an operator. Operators and special forms are lowered as Spark's parser lowers them:

@@ -121,7 +121,7 @@ class Column:
     def alias(self, *alias: str, metadata: dict[str, Any] | None = None) -> Column:
         if not alias or not all(isinstance(name, str) for name in alias):
             raise PySparkTypeError("alias() takes one or more names.", "NOT_STR")
-        return Column(Node("Named", Expr=self._value(), Names=alias))
+        return Column(Node("Named", Expr=self._value(), Names=alias, Comment=(metadata or {}).get("comment")))
 
     name = alias
 

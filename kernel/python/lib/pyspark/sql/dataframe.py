@@ -131,6 +131,9 @@ class DataFrame(Actions):
     def withColumnsRenamed(self, colsMap: dict[str, str]) -> DataFrame:
         return self._then("Rename", From=list(colsMap), To=list(colsMap.values()))
 
+    def withMetadata(self, columnName: str, metadata: dict[str, Any]) -> DataFrame:
+        return self._then("WithColumns", Items=[self._column(columnName).alias(columnName, metadata=metadata)._node])
+
     def drop(self, *cols: Any) -> DataFrame:
         names = [column for column in cols if isinstance(column, str)]
         return self._then(
@@ -281,7 +284,7 @@ class DataFrame(Actions):
         return self
 
     # These tune how Spark spreads and keeps rows, and change no answer.
-    cache = persist = unpersist = hint = coalesce = repartition = repartitionByRange = withMetadata = _unchanged
+    cache = persist = unpersist = hint = coalesce = repartition = repartitionByRange = _unchanged
     checkpoint = localCheckpoint = _unchanged
     is_cached = False
 
