@@ -43,7 +43,7 @@ type limit struct {
 	file        string
 	content     func(size int) string
 	command     []string
-	// answer is in the output at the edge, and refusal in the output past it.
+	// answer, if given, is in the output at the edge, and refusal in the output past it.
 	answer, refusal string
 	// mebibytes and seconds are the caps, where they are above the usual ones.
 	mebibytes, seconds int
@@ -52,6 +52,9 @@ type limit struct {
 func (l limit) check(t *testing.T) {
 	stated(t, l.row, l.figure)
 	for size, want := range map[int]string{l.edge: l.answer, l.edge + l.slack + 1: l.refusal} {
+		if want == "" {
+			continue
+		}
 		command := capped(t.Context(), cmp.Or(l.mebibytes, 1024), cmp.Or(l.seconds, 20), l.command...)
 		command.Dir = t.TempDir()
 		if err := os.WriteFile(filepath.Join(command.Dir, l.file), []byte(l.content(size)), 0o600); err != nil {

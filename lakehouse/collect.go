@@ -117,6 +117,14 @@ func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	c.dropped, c.needed = len(rows) == 0, map[string]bool{}
+	if c.dropped {
+		// Another engine may have renamed the table, which Tarn learns only when the new name is loaded.
+		renamed, err := sqlitedb.Select(ctx, c.db, sqlitedb.Column[string],
+			`SELECT table_name FROM iceberg_tables WHERE instr(metadata_location, ?)`, "/"+c.uuid+"/")
+		if c.dropped = len(renamed) == 0; err != nil || !c.dropped {
+			return nil, err
+		}
+	}
 	oldest := map[string]int64{}
 	for _, row := range rows {
 		if oldest[row.Env], err = c.mark(ctx, row); err != nil {
@@ -135,10 +143,15 @@ func (c *collector) findGarbage(ctx context.Context) ([]string, error) {
 	if c.DryRun {
 		return garbage, nil
 	}
-	return garbage, c.db.Write(ctx, func(tx *sql.Tx) error {
+	return garbage, c.forget(ctx, oldest, len(rows))
+}
+
+// forget deletes each environment's versions before its oldest. Marked counts the catalog's rows that were looked at.
+func (c *collector) forget(ctx context.Context, oldest map[string]int64, marked int) error {
+	return c.db.Write(ctx, func(tx *sql.Tx) error {
 		w := writer{ctx: ctx, tx: tx}
 		// A fork made meanwhile has copied versions whose files were not marked.
-		if w.number(`SELECT count(*) FROM lake_tables WHERE uuid = ?`, c.uuid) > int64(len(rows)) {
+		if w.number(`SELECT count(*) FROM lake_tables WHERE uuid = ?`, c.uuid) > int64(marked) {
 			return filelock.ErrBusy
 		}
 		for env, version := range oldest {

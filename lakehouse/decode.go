@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
 
 	"tarn/lakehouse/objstore"
 )
@@ -92,6 +93,10 @@ func decodeMetadata(data []byte) (*metadata, error) {
 		if err := json.Unmarshal(spec, &m.Specs[0]); err != nil {
 			return nil, err
 		}
+	}
+	if m.UUID == "" {
+		// Version 1 needs none, but Tarn knows a table by it.
+		m.UUID = uuid.NewSHA1(uuid.NameSpaceURL, []byte(m.Location)).String()
 	}
 	return m, m.check()
 }

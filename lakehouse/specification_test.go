@@ -3,11 +3,11 @@ package lakehouse
 import (
 	"bytes"
 	"compress/gzip"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -100,19 +100,52 @@ func TestACommitKeepsWhatTheSpecificationAsks(t *testing.T) {
 	}
 }
 
-func TestTheCollectorSparesAnotherEnginesPendingFile(t *testing.T) {
+func lakeWithATable(t *testing.T) (*Lake, *Table) {
 	lake := open(t, t.TempDir())
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: iceberg.PrimitiveTypes.Int64})
 	made, err := lake.Commit(t.Context(), Commit{Changes: []Change{{Name: Name{Catalog: "c", Schema: "s", Table: "t"}, Shape: &Shape{Schema: schema}}}})
 	check(t, err)
-	data := made[0].Location() + "/data/"
+	return lake, made[0]
+}
+
+func asAnotherEngine(t *testing.T, lake *Lake, statement string, args ...any) {
+	check(t, lake.db.Write(t.Context(), func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, args...)
+		return err
+	}))
+}
+
+func TestATableThatAnotherEngineRenamedKeepsItsFiles(t *testing.T) {
+	lake, table := lakeWithATable(t)
+	asAnotherEngine(t, lake, "UPDATE iceberg_tables SET table_name = 'renamed'")
+	if _, err := lake.Load(t.Context(), table.Name); !errors.Is(err, ErrNotFound) {
+		t.Fatalf("the old name gave %v", err)
+	}
+	check(t, lake.CollectDropped(t.Context()))
+	_, err := open(t, lake.Home()).Load(t.Context(), Name{Catalog: "c", Schema: "s", Table: "renamed"})
+	check(t, err)
+}
+
+func TestARegisteredTableNeedsNoUUID(t *testing.T) {
+	lake, file := open(t, t.TempDir()), t.TempDir()+"/v1.metadata.json"
+	check(t, os.WriteFile(file, []byte(firstForm), 0o600))
+	asAnotherEngine(t, lake, "INSERT INTO iceberg_tables VALUES ('c', 's', 'old', ?, NULL, 'TABLE')", file)
+	table, err := lake.Load(t.Context(), Name{Catalog: "c", Schema: "s", Table: "old"})
+	if err != nil || !table.Foreign() {
+		t.Errorf("got %+v, %v", table, err)
+	}
+}
+
+func TestTheCollectorSparesAnotherEnginesPendingFile(t *testing.T) {
+	lake, table := lakeWithATable(t)
+	data := table.Location() + "/data/"
 	pending, abandoned := data+"00000-0-5f0c1c0e-8d3b-4c57-9a41-0f6a2b7c9d11.parquet", data+"00000-0-old.parquet"
 	own := data + "019b5612-3f00-7abc-8def-0123456789ab-00000.parquet"
 	for _, location := range []string{pending, abandoned, own} {
 		check(t, lake.store.Put(t.Context(), location, nil))
 	}
-	check(t, os.Chtimes(filepath.Clean(objstore.LocalPath(abandoned)), time.Time{}, time.Now().Add(-foreignGrace)))
-	garbage, err := lake.Collect(t.Context(), made[0].UUID, Collection{})
+	check(t, os.Chtimes(objstore.LocalPath(abandoned), time.Time{}, time.Now().Add(-foreignGrace)))
+	garbage, err := lake.Collect(t.Context(), table.UUID, Collection{})
 	if err != nil || !slices.Equal(garbage, []string{abandoned, own}) {
 		t.Errorf("deleted %v, %v", garbage, err)
 	}

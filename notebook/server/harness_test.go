@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,7 +38,23 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	m.Run()
+	if m.Run() == 0 {
+		failOnLeaks()
+	}
+}
+
+// failOnLeaks waits for the goroutines that the closed servers started, and exits with the stacks of any that stay.
+func failOnLeaks() {
+	stacks := make([]byte, 4<<20)
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		all := stacks[:runtime.Stack(stacks, true)]
+		if !bytes.Contains(all, []byte("created by tarn/")) && !bytes.Contains(all, []byte("created by sync.(*WaitGroup).Go")) {
+			return
+		}
+		if time.Now().After(deadline) {
+			log.Fatalf("goroutines outlived their server:\n%s", all)
+		}
+	}
 }
 
 // patience bounds a wait that a working server ends at once.
