@@ -57,7 +57,7 @@ func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.Table
 	if err := n.resolve(ctx, d); err != nil {
 		return analyze.Table{}, err
 	}
-	scan, err := scope.NewTableRead(d.Name, d.Storage, d.Columns, ref)
+	scan, err := scope.NewTableRead(d.Name, d.Storage, d.ColumnsAsRead(), ref)
 	return analyze.Table{Plan: scan, Name: scope.Parts(d.Name)}, err
 }
 

@@ -97,6 +97,15 @@ func Define(spec syntax.TableSpec, query types.Schema) (Definition, error) {
 	return d, nil
 }
 
+// ColumnsAsRead gives the columns as a query reads them, with the length of each CHAR.
+func (d Definition) ColumnsAsRead() types.Schema {
+	columns := slices.Clone(d.Columns)
+	for i, column := range columns {
+		columns[i].PadTo = d.Fills[strings.ToLower(column.Name)].PadTo()
+	}
+	return columns
+}
+
 // CheckName is the name under which a new CHECK constraint is kept. One without a name is given a number.
 func (d Definition) CheckName(constraint *syntax.Constraint) string {
 	name := strings.ToLower(constraint.Name)
@@ -112,7 +121,7 @@ func (d *Definition) declare(column *syntax.ColumnDefinition, position int, quer
 	if column.Mask != nil {
 		return diag.Unsupported(column.Mask.At, "column masks")
 	}
-	field := types.Field{Name: column.Name, Type: column.Type, NotNull: column.NotNull, Comment: column.Comment, PadTo: FillOf(column).PadTo()}
+	field := types.Field{Name: column.Name, Type: column.Type, NotNull: column.NotNull, Comment: column.Comment}
 	if fill := FillOf(column); fill != (Fill{}) {
 		d.Fills[strings.ToLower(column.Name)] = fill
 	}

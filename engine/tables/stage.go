@@ -205,7 +205,7 @@ func (w *Writer) stage(ctx context.Context, query exec.Query, to exec.Output) (k
 	}
 	maps.Copy(checks, conformed.checks)
 	written := kept.Scan()
-	for i, column := range w.definition.Columns {
+	for i, column := range w.definition.ColumnsAsRead() {
 		written.Columns[i].PadTo = column.PadTo
 	}
 	if err := w.tx.store.Verify(ctx, query.Settings, written, checks); err != nil {

@@ -127,6 +127,9 @@ func (d Definition) CanBecome(next Definition) error {
 			return mistake("NOT_SUPPORTED_CHANGE_COLUMN", "The column %s cannot change from %s to %s while the table keeps its rows.",
 				quote(old.Name), old.Type, to)
 		}
+		if fill := next.Fills[strings.ToLower(old.Name)]; fill.PadTo() > 0 && fill.Length != d.Fills[strings.ToLower(old.Name)].Length {
+			return mistake("NOT_SUPPORTED_CHANGE_COLUMN", "The column %s cannot become %s while the table keeps its rows.", quote(old.Name), fill.Length)
+		}
 	}
 	return next.Check()
 }

@@ -71,11 +71,8 @@ func (r Runner) freeName(ctx context.Context, from lakehouse.Name, written synta
 	if len(written.Name) == 1 {
 		written.Name = syntax.Name{from.Catalog, from.Schema, written.Name[0]}
 	}
-	to, err := r.qualify(written, authz.Write)
+	to, err := r.newName(ctx, written)
 	if err != nil {
-		return to, err
-	}
-	if err := r.checkNew(ctx, to); err != nil {
 		return to, err
 	}
 	taken, err := r.relationsIn(ctx, to, true)
@@ -152,7 +149,8 @@ func (r Runner) alterView(ctx context.Context, s *syntax.Alter) error {
 	case err != nil:
 		return err
 	case s.Query != nil:
-		return r.storeView(ctx, view.Name, scope.NewView(s.Query, s.QueryText, syntax.TableSpec{}, r.Scope.Context), view.Comment, ownProperties(view.Properties))
+		changed := scope.NewView(s.Query, s.QueryText, syntax.TableSpec{}, r.Scope.Context)
+		return r.storeView(ctx, view.Name, changed, view.Comment, ownProperties(view.Properties))
 	case s.RenameTo != nil:
 		if env := r.Scope.Lake.Env(); env != "" {
 			return diag.Unsupported(s.At, "renaming a view in the environment %s", env)

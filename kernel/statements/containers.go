@@ -33,7 +33,9 @@ func (r Runner) volumeFolder(name lakehouse.Name) (string, error) {
 
 // locate completes the name of a catalog, schema or volume, asks the authoriser, and finds it if it exists.
 // A volume exists when its folder does.
-func (r Runner) locate(ctx context.Context, kind lakehouse.ObjectKind, written syntax.ObjectName, action authz.Action) (lakehouse.Name, *lakehouse.Object, error) {
+func (r Runner) locate(
+	ctx context.Context, kind lakehouse.ObjectKind, written syntax.ObjectName, action authz.Action,
+) (lakehouse.Name, *lakehouse.Object, error) {
 	name, err := r.containerName(kind, written)
 	if kind == lakehouse.Volume {
 		name, err = scope.Qualify(written.Name, r.Scope.Context)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"tarn/engine/authz"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
 	"tarn/sparksql/analyze"
@@ -17,11 +16,8 @@ import (
 )
 
 func (r Runner) createTable(ctx context.Context, s *syntax.CreateTable) error {
-	name, err := r.qualify(s.Name, authz.Write)
+	name, err := r.newName(ctx, s.Name)
 	if err != nil {
-		return err
-	}
-	if err := r.checkNew(ctx, name); err != nil {
 		return err
 	}
 	existing, err := r.Scope.Tables.Find(ctx, name)

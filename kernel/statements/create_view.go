@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	"tarn/engine/authz"
 	"tarn/engine/scope"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
@@ -23,11 +22,8 @@ func (r Runner) createView(ctx context.Context, s *syntax.CreateView) error {
 	if s.Temporary {
 		return r.createTemporaryView(ctx, s, view)
 	}
-	name, err := r.qualify(s.Name, authz.Write)
+	name, err := r.newName(ctx, s.Name)
 	if err != nil {
-		return err
-	}
-	if err := r.checkNew(ctx, name); err != nil {
 		return err
 	}
 	table, err := r.Scope.Tables.Find(ctx, name)
@@ -129,10 +125,7 @@ func (r Runner) createFunction(ctx context.Context, s *syntax.CreateFunction) er
 	_, exists := r.Temporary.Functions.Get(s.Name.Name.String())
 	if !s.Temporary {
 		var err error
-		if name, err = r.qualify(s.Name, authz.Write); err != nil {
-			return err
-		}
-		if err := r.checkNew(ctx, name); err != nil {
+		if name, err = r.newName(ctx, s.Name); err != nil {
 			return err
 		}
 		existing, err := r.object(ctx, lakehouse.Function, name)

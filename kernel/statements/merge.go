@@ -42,7 +42,8 @@ func (r Runner) update(ctx context.Context, s *syntax.Update) error {
 		}
 		edit := &rowEdit{Runner: r, tx: tx, w: w, target: newTarget(w.Table, s.Table, s.Alias)}
 		edit.clauses = append(edit.clauses, edit.sided(&syntax.MergeClause{Set: s.Set}))
-		return edit.apply(ctx, &syntax.Filter{Input: edit.target.relation, Condition: all([]syntax.Expr{edit.target.qualified(s.Where)})}, integer(0), false)
+		chosen := &syntax.Filter{Input: edit.target.relation, Condition: all([]syntax.Expr{edit.target.qualified(s.Where)})}
+		return edit.apply(ctx, chosen, integer(0), false)
 	})
 }
 

@@ -221,3 +221,12 @@ func unknownColumn(at diag.Range, name string, columns types.Schema) error {
 	return diag.Errorf(at, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "A column or field with the name %s cannot be resolved.",
 		syntax.QuoteIdentifier(name)).Suggest(name, columns.Names())
 }
+
+// newName completes the name of something that is about to be made, and checks that it may be.
+func (r Runner) newName(ctx context.Context, written syntax.ObjectName) (lakehouse.Name, error) {
+	name, err := r.qualify(written, authz.Write)
+	if err != nil {
+		return name, err
+	}
+	return name, r.checkNew(ctx, name)
+}

@@ -47,6 +47,9 @@ func (r *resolver) groupBy(q *selection) {
 	if q.grouping == nil && !slices.ContainsFunc(q.items, func(it item) bool { return plan.Contains(it.source(), isAggregate) }) {
 		return
 	}
+	if q.piped {
+		failf(q.node, "PIPE_OPERATOR_CONTAINS_AGGREGATE_FUNCTION", "The pipe operator SELECT cannot aggregate. Use the operator AGGREGATE.")
+	}
 	q.groups = &grouping{input: q.available}
 	if q.grouping == nil {
 		return

@@ -78,7 +78,7 @@ func (r *resolver) assemble(q *selection) relation {
 		s.filter(q.qualify)
 	}
 	result := relation{plan: s.top(), names: q.output()}
-	if q.groups == nil {
+	if q.groups == nil && !q.piped {
 		result.names = append(result.names, q.input.names.hidden()...)
 		result.dropped = q.input.dropped
 		result.dropped = dropFrom(q.input.names, result)

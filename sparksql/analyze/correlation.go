@@ -30,6 +30,13 @@ func checkScalarPlace(node syntax.Node, query plan.Relation, s site) {
 	}
 }
 
+// checkTestPlace refuses IN or EXISTS over a correlated subquery as a sort key.
+func checkTestPlace(node syntax.Node, query plan.Relation, s site) {
+	if s.clause == "ORDER BY" && readsAny(plan.OuterReads(query), s.columns()) {
+		failf(node, subqueryCategory+"UNSUPPORTED_IN_EXISTS_SUBQUERY", "IN or EXISTS cannot stand in ORDER BY. Put it in the select list.")
+	}
+}
+
 // checkJoinCondition refuses chance, and a subquery that reads both sides.
 func checkJoinCondition(node syntax.Node, join *plan.Join) {
 	if plan.IsVolatile(join.Condition) {
@@ -37,6 +44,9 @@ func checkJoinCondition(node syntax.Node, join *plan.Join) {
 	}
 	for _, subquery := range plan.Subqueries(join) {
 		reads := plan.OuterReads(subquery.Plan)
+		if len(reads) > 0 {
+			reads = plan.Reads(subquery)
+		}
 		if readsAny(reads, join.Left.Output()) && readsAny(reads, join.Right.Output()) {
 			failf(node, subqueryCategory+"UNSUPPORTED_CORRELATED_EXPRESSION_IN_JOIN_CONDITION",
 				"A subquery in a join's condition can read only one of its sides.")

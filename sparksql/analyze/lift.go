@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"errors"
 	"slices"
 
 	"tarn/sparksql/diag"
@@ -56,7 +57,8 @@ func (g *grouping) key(e plan.Expr) plan.Expr {
 // liftClause lifts HAVING or ORDER BY, where Spark says that a column which is not grouped cannot be resolved.
 func (r *resolver) liftClause(g *grouping, node syntax.Node, e plan.Expr) plan.Expr {
 	err := try(func() { e = r.lift(g, node, e) })
-	if mistake, ok := err.(*diag.Error); ok && (mistake.Condition == missingAggregation || mistake.Condition == missingGroupBy) { //nolint:errorlint // lift wraps nothing
+	mistake, ok := errors.AsType[*diag.Error](err)
+	if ok && (mistake.Condition == missingAggregation || mistake.Condition == missingGroupBy) {
 		mistake.Condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION"
 	}
 	check(err, node)

@@ -15,7 +15,7 @@ type block struct {
 	// grouping is nil without GROUP BY or HAVING.
 	grouping        *syntax.Aggregate
 	having, qualify syntax.Expr
-	distinct        bool
+	distinct, piped bool
 	sort            *syntax.Sort
 	// tags are the DataFrames between the select list and the sort.
 	tags []int64
@@ -42,7 +42,7 @@ func blockOf(node syntax.Relation) (block, bool) {
 	}
 	switch node := node.(type) {
 	case *syntax.Project:
-		b.input, b.items = node.Input, node.Items
+		b.input, b.items, b.piped = node.Input, node.Items, node.Piped
 	case *syntax.Aggregate:
 		b.input, b.items, b.grouping = node.Input, node.Items, node
 	default:

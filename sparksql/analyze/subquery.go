@@ -28,6 +28,7 @@ func (r *resolver) scalarSubquery(node *syntax.Subquery, s site) typed {
 
 func (r *resolver) exists(node *syntax.Exists, s site) typed {
 	query := r.subquery(node.Query, s)
+	checkTestPlace(node, query, s)
 	return typed{expr: &plan.Subquery{Kind: plan.ExistsSubquery, Plan: query}, text: "exists(" + outerNames(query) + ")"}
 }
 
@@ -42,6 +43,7 @@ func outerNames(query plan.Relation) string {
 func (r *resolver) inSubquery(node *syntax.InSubquery, s site) typed {
 	values := r.exprs(node.Values, s)
 	query := r.subquery(node.Query, s)
+	checkTestPlace(node, query, s)
 	wanted := plan.Fresh(query.Output())
 	if len(values) == 1 && len(wanted) > 1 && values[0].expr.Type().Kind == types.KindStruct {
 		values = fieldsOf(values[0])

@@ -99,3 +99,9 @@ func InstantNear(wall, near int64, zone *time.Location) int64 {
 	}
 	return Instant(wall, zone)
 }
+
+// IsUTC reports whether a zone's clocks always show UTC.
+func IsUTC(zone *time.Location) bool {
+	offset, fixed := FixedOffset(zone)
+	return fixed && offset == 0
+}

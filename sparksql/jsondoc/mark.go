@@ -31,15 +31,19 @@ func (p *parser) takeMark() uint8 {
 	return mark
 }
 
-// markedScalar reads a scalar as the type of its mark. The value is nil if the text is not of that type.
+// markedScalar reads a scalar as the type of its mark. The value is nil without a mark, or with one that does not fit.
 func (n Node) markedScalar() (value.Value, types.Type) {
+	if n.mark == 0 {
+		return nil, types.Null
+	}
 	t := types.Type{Kind: markedKinds[n.mark-1]}
-	switch t.Kind {
-	case types.KindDecimal:
+	switch {
+	case t.Kind == types.KindDecimal && n.Kind == String:
+	case t.Kind == types.KindDecimal:
 		if exact, ok := value.ParseDecimal(n.Text); ok {
 			return exact, DecimalType(exact)
 		}
-	case types.KindBinary:
+	case t.Kind == types.KindBinary:
 		if data, err := base64.StdEncoding.DecodeString(n.Text); err == nil {
 			return data, t
 		}

@@ -73,8 +73,8 @@ func DecimalType(d value.Decimal) types.Type {
 
 // Scalar returns the value and type of a variant that is neither an array nor an object.
 func (n Node) Scalar() (value.Value, types.Type) {
-	if n.mark > 0 {
-		return n.markedScalar()
+	if v, t := n.markedScalar(); v != nil {
+		return v, t
 	}
 	switch n.Kind {
 	case Boolean:

@@ -14,7 +14,7 @@ func (p *parser) pipe(queryStart int, input Relation) Relation {
 	case p.at("SELECT"):
 		distinct, items := p.selectList()
 		p.windowClause(firstWindow)
-		project := &Project{Span: p.span(start), Input: input, Items: items}
+		project := &Project{Span: p.span(start), Input: input, Items: items, Piped: true}
 		if distinct {
 			return &Distinct{Span: project.Span, Input: project}
 		}

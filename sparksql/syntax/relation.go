@@ -67,6 +67,8 @@ type Project struct {
 	Span
 	Input Relation
 	Items []Expr
+	// Piped is set for the pipe operator SELECT, which cannot aggregate and hides what it leaves out.
+	Piped bool
 }
 
 // Filter is WHERE, or DataFrame.filter.

@@ -42,7 +42,8 @@ func (c Caster) parse(text string, to types.Type) (Value, error) {
 		v, ok = Timestamp(stamp.Wall), parsed && !stamp.TimeOnly
 	case types.KindYearMonth, types.KindDayTime:
 		if v, ok = parseInterval(text, to); !ok {
-			return nil, diag.Errorf(diag.Range{}, "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING", "'%.200s' is not a value of the type %s.", text, to.Quoted())
+			return nil, diag.Errorf(diag.Range{}, "INVALID_INTERVAL_FORMAT.UNMATCHED_FORMAT_STRING",
+				"'%.200s' is not a value of the type %s.", text, to.Quoted())
 		}
 	default:
 		v, ok = parseInteger(calendar.Trim(text), Bits(to), c.Legacy)
@@ -68,7 +69,8 @@ func parseInteger(text string, bits int, dropFraction bool) (int64, bool) {
 }
 
 var (
-	javaFloat     = regexp.MustCompile(`^([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|0[xX](?:[[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)[pP][+-]?\d+))[fFdD]?$`)
+	javaFloat = regexp.MustCompile(`^([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|` +
+		`0[xX](?:[[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)[pP][+-]?\d+))[fFdD]?$`)
 	specialFloats = map[string]float64{
 		"inf": math.Inf(1), "+inf": math.Inf(1), "infinity": math.Inf(1), "+infinity": math.Inf(1),
 		"-inf": math.Inf(-1), "-infinity": math.Inf(-1), "nan": math.NaN(),

@@ -2,6 +2,7 @@ package aggregates
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -29,11 +30,13 @@ func resolveRegisters(c *fn.Call) error {
 // rankBits is how many low bits of an observation hold its rank. The others name its register.
 const rankBits = 6
 
-// printApproximateCount has DuckDB gather the distinct observations, which are a few for each register.
+// printApproximateCount hashes each distinct value once. Go is then given the distinct observations, which are a
+// few for each register.
 func printApproximateCount(p *fn.Printing) string {
-	each := p.Helper("observe", observe, []types.Type{p.Arg(0)}, types.Long, p.SQL(0))
-	estimate := p.Helper("estimate", estimateCount, []types.Type{types.Array(types.Long)}, types.Long, collected(p, "DISTINCT "+each))
-	return "coalesce(" + estimate + ", 0)"
+	each := p.Out.Variable()
+	observed := p.Helper("observe", observe, []types.Type{p.Arg(0)}, types.Long, each)
+	all := fmt.Sprintf("list_distinct(list_transform(%s, lambda %s: %s))", collected(p, "DISTINCT "+p.SQL(0)), each, observed)
+	return "coalesce(" + p.Helper("estimate", estimateCount, []types.Type{types.Array(types.Long)}, types.Long, all) + ", 0)"
 }
 
 func observe(c *fn.Call, args []value.Value) (value.Value, error) {

@@ -2,6 +2,7 @@ package aggregates
 
 import (
 	"strconv"
+	"strings"
 
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
@@ -12,9 +13,9 @@ import (
 func Windows() []fn.Entry {
 	return ofKind(plan.WindowCall, []fn.Entry{
 		{Name: "row_number", Returns: "int", Nulls: fn.Never, SQL: "@row_number()"},
-		{Name: "rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "int", Nulls: fn.Never, SQL: "@rank()", Label: fn.Named("RANK")},
-		{Name: "dense_rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "int", Nulls: fn.Never, SQL: "@dense_rank()", Label: fn.Named("DENSE_RANK")},
-		{Name: "percent_rank", Takes: "ignored any...", Resolve: dropArguments, Returns: "double", Nulls: fn.Never, SQL: "@percent_rank()", Label: fn.Named("PERCENT_RANK")},
+		ranking("rank", "int"),
+		ranking("dense_rank", "int"),
+		ranking("percent_rank", "double"),
 		{Name: "cume_dist", Returns: "double", Nulls: fn.Never, SQL: "@cume_dist()"},
 		{Name: "ntile", Takes: "buckets const int = 1", Returns: "int", Nulls: fn.Never, Resolve: positive(0), SQL: "@ntile($1)"},
 		{Name: "lag lead", Takes: "input any, offset const int = 1, default any = NULL", Returns: "$1", SkipsNulls: true,
@@ -33,9 +34,15 @@ func Windows() []fn.Entry {
 	})
 }
 
-func dropArguments(c *fn.Call) error {
-	c.Args = nil
-	return nil
+// ranking makes a function of the row's rank. Spark lets it have arguments, and ignores them.
+func ranking(name, returns string) fn.Entry {
+	return fn.Entry{
+		Name: name, Takes: "ignored any...", Returns: returns, Nulls: fn.Never, SQL: "@" + name + "()", Label: fn.Named(strings.ToUpper(name)),
+		Resolve: func(c *fn.Call) error {
+			c.Args = nil
+			return nil
+		},
+	}
 }
 
 func nullTreatment(p *fn.Printing) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tarn/sparksql/calendar"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -105,7 +106,8 @@ func (c cast) wall() string {
 
 func (c cast) number() string {
 	switch from, to := c.from, c.to; {
-	case to.IsIntegral() && from.IsIntegral() && to.Kind > from.Kind, to.IsFloating() && from.IsIntegral(), from.Kind == types.KindFloat && to.Kind == types.KindDouble:
+	case to.IsIntegral() && from.IsIntegral() && to.Kind > from.Kind, to.IsFloating() && from.IsIntegral(),
+		from.Kind == types.KindFloat && to.Kind == types.KindDouble:
 		return fn.As("$1", to)
 	case to.IsIntegral():
 		whole := "trunc($1)"
@@ -177,7 +179,7 @@ func (c cast) fromString() string {
 		return c.when("strlen($1) = 10 AND CAST("+parsed+" AS VARCHAR) = $1", parsed)
 	case to.IsNumeric():
 		return c.orGo(spelt(`-?\d{1,18}(?:\.\d{1,18})?`))
-	case to.Kind == types.KindTimestampNTZ, to.Kind == types.KindTimestamp && c.out.Instant("", c.out.Settings.Location()) == "":
+	case to.Kind == types.KindTimestampNTZ, to.Kind == types.KindTimestamp && calendar.IsUTC(c.out.Settings.Location()):
 		return c.orGo(spelt(date + "(?:" + clock + "Z?)?"))
 	default:
 		return c.inGo()

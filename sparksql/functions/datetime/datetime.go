@@ -4,6 +4,7 @@ package datetime
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"tarn/sparksql/calendar"
@@ -28,18 +29,13 @@ func zoneOf(c *fn.Call, t types.Type) *time.Location {
 	return time.UTC
 }
 
-func isUTC(zone *time.Location) bool {
-	offset, fixed := calendar.FixedOffset(zone)
-	return fixed && offset == 0
-}
-
 // wall prints the wall time of a text that has the type of argument i.
 func wall(p *fn.Printing, sql string, i int) string { return p.Out.Wall(sql, zoneOf(p.Call, p.Arg(i))) }
 
 // inUTC prints a template that knows no zones where none matters, and the entry's Go elsewhere.
 func inUTC(template string) func(*fn.Printing) string {
 	return func(p *fn.Printing) string {
-		if isUTC(zoneOf(p.Call, p.T)) {
+		if calendar.IsUTC(zoneOf(p.Call, p.T)) {
 			return p.Expand(template)
 		}
 		return p.Expand("$go")
@@ -51,7 +47,7 @@ func micros(v value.Value) int64 { return int64(v.(value.Timestamp)) }
 func days(v value.Value) int32 { return int32(v.(value.Date)) }
 
 // lenient reports whether bad input gives NULL.
-func lenient(c *fn.Call) bool { return c.Legacy || len(c.Name) > 4 && c.Name[:4] == "try_" }
+func lenient(c *fn.Call) bool { return c.Legacy || strings.HasPrefix(c.Name, "try_") }
 
 // orNull gives the error, or NULL where the call is lenient.
 func orNull(c *fn.Call, condition, format string, args ...any) (value.Value, error) {

@@ -13,7 +13,8 @@ import (
 const clockParts = "days int = 0, hours int = 0, mins int = 0, secs decimal(18,6) = 0.000000"
 
 var intervalMakers = []fn.Entry{
-	{Name: "make_interval try_make_interval", Takes: "years int = 0, months int = 0, weeks int = 0, " + clockParts, Returns: "interval", Go: makeInterval},
+	{Name: "make_interval try_make_interval", Takes: "years int = 0, months int = 0, weeks int = 0, " + clockParts,
+		Returns: "interval", Go: makeInterval},
 	{Name: "make_dt_interval", Takes: clockParts, Returns: "daytime", Nulls: fn.Total,
 		Go: func(c *fn.Call, args []value.Value) (value.Value, error) {
 			return fitInterval(c, weigh(args, calendar.Day, calendar.Hour, calendar.Minute, calendar.Second))

@@ -11,8 +11,10 @@ import (
 var epochs = []fn.Entry{
 	{Name: "unix_date", Takes: "date exact date", Returns: "int", Nulls: fn.Total, SQL: "$1 - DATE '1970-01-01'"},
 	{Name: "date_from_unix_date", Takes: "days int", Returns: "date", Nulls: fn.Total, SQL: "DATE '1970-01-01' + $1"},
-	{Name: "unix_seconds", Takes: "timestamp exact timestamp", Returns: "bigint", Nulls: fn.Total, SQL: "epoch_us(date_trunc('second', $1)) // 1000000"},
-	{Name: "unix_millis", Takes: "timestamp exact timestamp", Returns: "bigint", Nulls: fn.Total, SQL: "epoch_us(date_trunc('millisecond', $1)) // 1000"},
+	{Name: "unix_seconds", Takes: "timestamp exact timestamp", Returns: "bigint", Nulls: fn.Total,
+		SQL: "epoch_us(date_trunc('second', $1)) // 1000000"},
+	{Name: "unix_millis", Takes: "timestamp exact timestamp", Returns: "bigint", Nulls: fn.Total,
+		SQL: "epoch_us(date_trunc('millisecond', $1)) // 1000"},
 	{Name: "unix_micros", Takes: "timestamp exact timestamp", Returns: "bigint", Nulls: fn.Total, SQL: "epoch_us($1)"},
 	{Name: "timestamp_seconds", Takes: "seconds integral", Returns: "timestamp", Nulls: fn.Total, SQL: "make_timestamp(CAST($1 AS BIGINT) * 1000000)"},
 	{Name: "timestamp_seconds", Takes: "seconds exact numeric", Returns: "timestamp", Go: fromSeconds},

@@ -170,7 +170,8 @@ func move(c *fn.Call, start, amount value.Value, sign int64) (value.Value, error
 	by = value.Interval{Months: by.Months * int32(sign), Days: by.Days * int32(sign), Micros: by.Micros * sign}
 	if c.T.Kind == types.KindDate && by.Micros != 0 {
 		if !c.Legacy {
-			return nil, fn.Fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "An interval with a time of day cannot be added to a date. Cast the date to a timestamp.")
+			return nil, fn.Fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+				"An interval with a time of day cannot be added to a date. Cast the date to a timestamp.")
 		}
 		by.Days += calendar.DayOf(by.Micros)
 	}

@@ -28,7 +28,7 @@ func texts() []fn.Entry {
 	}
 	fromUnix := format
 	fromUnix.Name, fromUnix.Takes = "from_unixtime", "seconds bigint, pattern string = "+defaultPattern
-	unix := parser("unix_timestamp to_unix_timestamp", source+", pattern string = "+defaultPattern, "bigint")
+	unix := parser("unix_timestamp to_unix_timestamp", source+", pattern exact string = "+defaultPattern, "bigint")
 	unixNow := fn.Setting("unix_timestamp", "bigint", func(c *fn.Call) value.Value { return c.Settings.Now.Unix() })
 	unixNow.Label = func(*fn.Call, []string) string { return "unix_timestamp(current_timestamp(), yyyy-MM-dd HH:mm:ss)" }
 	entries := []fn.Entry{format, toChar, fromUnix, unix, unixNow}
@@ -136,8 +136,11 @@ func printParse(p *fn.Printing) string {
 		return fn.As(instant, p.T)
 	}
 	if from := p.Arg(0); from.Kind != types.KindString {
-		if p.T.Kind != types.KindLong {
+		if from.Kind == types.KindDate && p.T.Kind != types.KindLong {
 			return printCast(p)
+		}
+		if p.T.Kind == types.KindDate {
+			return finish(p.Out.Wall(p.SQL(0), p.Zone()))
 		}
 		if from.Kind == types.KindDate {
 			return finish(p.Out.Instant(fn.As(p.SQL(0), types.Timestamp), p.Zone()))
@@ -148,7 +151,7 @@ func printParse(p *fn.Printing) string {
 		return p.Helper("loosely", parse, []types.Type{types.String, types.String}, p.T, p.All()...)
 	}
 	format, ok := strftime(p)
-	if !ok || !strings.Contains(format, "%Y") || strings.Contains(format, "%-") || !isUTC(p.Zone()) && p.T.Kind != types.KindDate {
+	if !ok || !strings.Contains(format, "%Y") || strings.Contains(format, "%-") || !calendar.IsUTC(p.Zone()) && p.T.Kind != types.KindDate {
 		return p.Expand("$go")
 	}
 	native := "CASE WHEN strftime(_t, " + format + ") = $1 AND year(_t) BETWEEN 1000 AND 9999 THEN " + finish("_t") + " ELSE $go END"
@@ -172,7 +175,8 @@ func parse(c *fn.Call, args []value.Value) (value.Value, error) {
 		stamp, ok = pattern.ParseLoosely(text, c.Settings.Now)
 	}
 	if !ok {
-		return orNull(c, "CANNOT_PARSE_TIMESTAMP", "The text '%.200s' is not a date or time in the pattern '%s'. Use `try_to_timestamp` to get NULL instead.", text, args[1])
+		return orNull(c, "CANNOT_PARSE_TIMESTAMP",
+			"The text '%.200s' is not a date or time in the pattern '%s'. Use `try_to_timestamp` to get NULL instead.", text, args[1])
 	}
 	switch instant := stamp.Instant(c.Zone(), time.Time{}); c.T.Kind {
 	case types.KindLong:
@@ -186,13 +190,20 @@ func parse(c *fn.Call, args []value.Value) (value.Value, error) {
 	}
 }
 
-// ofDatetime is parse for a value that is a date or a timestamp already.
+// ofDatetime is parse for a value that is a date or a timestamp already. With a pattern, Spark takes a timestamp of
+// either kind for an instant.
 func ofDatetime(c *fn.Call, args []value.Value) (value.Value, error) {
-	if c.T.Kind != types.KindLong {
-		return cast(c, args)
-	}
-	if date, ok := args[0].(value.Date); ok {
+	date, isDate := args[0].(value.Date)
+	switch {
+	case isDate && c.T.Kind == types.KindLong:
 		return calendar.Instant(int64(date)*calendar.Day, c.Zone()) / calendar.Second, nil
+	case isDate:
+		return cast(c, args)
+	case c.T.Kind == types.KindLong:
+		return micros(args[0]) / calendar.Second, nil
+	case c.T.Kind == types.KindDate:
+		return value.Date(calendar.DayOf(calendar.Wall(micros(args[0]), c.Zone()))), nil
+	default:
+		return args[0], nil
 	}
-	return micros(args[0]) / calendar.Second, nil
 }

@@ -23,8 +23,8 @@ func variantEntries() []fn.Entry {
 		{Name: "schema_of_variant", Takes: "v variant", Returns: "string", Nulls: fn.Total,
 			Go: variantShape(func(t types.Type) string { return describe(t, "OBJECT") })},
 		{Name: "schema_of_variant_agg", Kind: plan.AggregateCall, Takes: "v variant", Returns: "string", Nulls: fn.Never, Print: printSchemaAggregate},
-		{Name: "variant_explode variant_explode_outer", Kind: plan.GeneratorCall, Takes: "input variant", Returns: "array<struct<pos:int,key:string,value:variant>>",
-			ByName: true, Go: explodeVariant},
+		{Name: "variant_explode variant_explode_outer", Kind: plan.GeneratorCall, Takes: "input variant",
+			Returns: "array<struct<pos:int,key:string,value:variant>>", ByName: true, Go: explodeVariant},
 	}
 }
 

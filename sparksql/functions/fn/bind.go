@@ -159,7 +159,8 @@ func (c *Call) finish() (plan.Expr, error) {
 		return nil, err
 	}
 	if entry.Kind == plan.AggregateCall && slices.ContainsFunc(c.Args, plan.IsVolatile) {
-		return nil, diag.Errorf(c.At, "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION", "The argument of `%s` must not depend on chance. Compute it in a subquery.", c.Name)
+		return nil, diag.Errorf(c.At, "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION",
+			"The argument of `%s` must not depend on chance. Compute it in a subquery.", c.Name)
 	}
 	c.Kind = entry.Kind
 	c.Volatile = entry.Volatile

@@ -92,7 +92,10 @@ func specialTime(settings plan.Settings, word string, to types.Type) (value.Time
 
 // Caster returns the Go form of a cast.
 func Caster(settings plan.Settings, mode plan.CastMode) value.Caster {
-	return value.Caster{Variants: jsondoc.CastVariant, Zone: settings.Location(), Now: settings.Now, Legacy: mode == plan.CastLegacy, Try: mode == plan.CastTry}
+	return value.Caster{
+		Variants: jsondoc.CastVariant, Zone: settings.Location(), Now: settings.Now,
+		Legacy: mode == plan.CastLegacy, Try: mode == plan.CastTry,
+	}
 }
 
 func (c *Call) eval(args []value.Value) (value.Value, error) {

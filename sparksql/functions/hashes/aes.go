@@ -15,7 +15,8 @@ import (
 func cipherEntries() []fn.Entry {
 	const common = "expr binary, key binary, mode string = 'GCM', padding string = 'DEFAULT', "
 	return []fn.Entry{
-		{Name: "aes_encrypt", Takes: common + "iv binary = '', aad binary = ''", Returns: "binary", Volatile: true, Go: encrypt},
+		{Name: "aes_encrypt", Takes: common + "iv binary = '', aad binary = ''", Returns: "binary", Volatile: true,
+			Resolve: resolveEncrypt, Go: encrypt},
 		{Name: "aes_decrypt", Takes: common + "aad binary = ''", Returns: "binary", Go: decrypt},
 		{Name: "try_aes_decrypt", Takes: common + "aad binary = ''", Returns: "binary",
 			Go: func(c *fn.Call, args []value.Value) (value.Value, error) {
@@ -54,6 +55,15 @@ func newScheme(args []value.Value) (scheme, error) {
 		return s, fn.Fail("UNSUPPORTED_FEATURE.AES_MODE_AAD", "AES-%s takes no additional authenticated data.", s.mode)
 	}
 	return s, nil
+}
+
+// resolveEncrypt notes that nothing is left to chance in ECB, or with a given initialisation vector.
+func resolveEncrypt(c *fn.Call) error {
+	mode, _ := c.Text(2)
+	iv, _ := c.Constant(4)
+	given, _ := iv.([]byte)
+	c.Volatile = !strings.EqualFold(mode, "ECB") && len(given) == 0
+	return nil
 }
 
 func encrypt(_ *fn.Call, args []value.Value) (value.Value, error) {

@@ -1,6 +1,7 @@
 package maths
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"strconv"
@@ -18,7 +19,8 @@ var others = []fn.Entry{
 }
 
 func bucketsOf(kind string) fn.Entry {
-	return fn.Entry{Name: "width_bucket", Takes: "expr " + kind + ", min " + kind + ", max " + kind + ", buckets bigint", Returns: "bigint", Go: widthBucket}
+	takes := fmt.Sprintf("expr %s, min %[1]s, max %[1]s, buckets bigint", kind)
+	return fn.Entry{Name: "width_bucket", Takes: takes, Returns: "bigint", Go: widthBucket}
 }
 
 func widthBucket(_ *fn.Call, args []value.Value) (value.Value, error) {

@@ -82,7 +82,8 @@ func roundTemplate(p *fn.Printing, rounding value.Rounding) string {
 	case t.Kind == types.KindDouble && scale <= 15:
 		// Spark rounds the printed digits. Only near a half can they round otherwise than the binary fraction.
 		scaled := fmt.Sprintf("($1 * 1e%d)", scale)
-		return fmt.Sprintf("CASE WHEN abs(%[1]s) < 1e12 AND abs(%[1]s - round(%[1]s)) < 0.499e0 THEN round(%[1]s) / 1e%[2]d + 0e0 ELSE $go END", scaled, scale)
+		farFromHalf := fmt.Sprintf("abs(%[1]s) < 1e12 AND abs(%[1]s - round(%[1]s)) < 0.499e0", scaled)
+		return fmt.Sprintf("CASE WHEN %s THEN round(%s) / 1e%d + 0e0 ELSE $go END", farFromHalf, scaled, scale)
 	default:
 		return "$go"
 	}

@@ -15,7 +15,8 @@ func wordEntries() []fn.Entry {
 		{Name: "soundex", Takes: "str exact string", Returns: "string", Nulls: fn.Total, Go: unary(soundex)},
 		{Name: "luhn_check", Takes: "str string", Returns: "boolean", Nulls: fn.Total, Go: unary(luhn)},
 		{Name: "mask", Returns: "string", Nulls: fn.Handles, ByName: true, Resolve: checkMask, Go: mask,
-			Takes: "str exact string, upperChar const string = 'X', lowerChar const string = 'x', digitChar const string = 'n', otherChar const string = NULL"},
+			Takes: "str exact string, upperChar const string = 'X', lowerChar const string = 'x', " +
+				"digitChar const string = 'n', otherChar const string = NULL"},
 	}
 }
 
