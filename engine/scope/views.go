@@ -24,10 +24,11 @@ const maxViewDepth = 100
 
 // The properties of a stored view or function that say how to read its text.
 const (
-	catalogProperty = "tarn.catalog"
-	schemaProperty  = "tarn.schema"
-	columnsProperty = "tarn.columns"
-	starredProperty = "tarn.starred"
+	catalogProperty  = "tarn.catalog"
+	schemaProperty   = "tarn.schema"
+	columnsProperty  = "tarn.columns"
+	starredProperty  = "tarn.starred"
+	commentsProperty = "tarn.comments"
 )
 
 // View is a query under a name. It is resolved afresh at each use, with the rights of whoever uses it.
@@ -35,8 +36,8 @@ type View struct {
 	Query syntax.Relation
 	// Text is the query's SQL. A DataFrame's view has none, and cannot be stored.
 	Text string
-	// Columns, when there are any, rename the query's.
-	Columns []string
+	// Columns, when there are any, rename the query's. Comments go with them.
+	Columns, Comments []string
 	// Starred, when there are any, are the columns that the query gave when a star in it was first expanded.
 	Starred []string
 	// Context is where the view was defined.
@@ -47,7 +48,7 @@ type View struct {
 func NewView(query syntax.Relation, text string, spec syntax.TableSpec, at define.Context) View {
 	view := View{Query: query, Text: text, Context: at}
 	for _, column := range spec.Columns {
-		view.Columns = append(view.Columns, column.Name)
+		view.Columns, view.Comments = append(view.Columns, column.Name), append(view.Comments, column.Comment)
 	}
 	return view
 }
@@ -56,7 +57,7 @@ func NewView(query syntax.Relation, text string, spec syntax.TableSpec, at defin
 func (v View) Object(name lakehouse.Name) lakehouse.Object {
 	object := Definition(lakehouse.View, name, v.Text, v.Context)
 	for property, names := range v.lists() {
-		if len(*names) > 0 {
+		if strings.Join(*names, "") != "" {
 			text, _ := json.Marshal(names) // A list of strings always encodes.
 			object.Properties[property] = string(text)
 		}
@@ -65,7 +66,7 @@ func (v View) Object(name lakehouse.Name) lakehouse.Object {
 }
 
 func (v *View) lists() map[string]*[]string {
-	return map[string]*[]string{columnsProperty: &v.Columns, starredProperty: &v.Starred}
+	return map[string]*[]string{columnsProperty: &v.Columns, commentsProperty: &v.Comments, starredProperty: &v.Starred}
 }
 
 // Definition stores a view's query, or a whole CREATE FUNCTION, with the settings that give it its meaning.
@@ -123,7 +124,15 @@ func (s *Scope) Expand(ctx context.Context, name string, view View) (plan.Relati
 	if len(view.Columns) > 0 {
 		query = &syntax.Alias{Span: syntax.Span{At: query.Range()}, Input: query, Columns: view.Columns}
 	}
-	return inner.Analyze(ctx, query)
+	rows, err := inner.Analyze(ctx, query)
+	if err != nil || len(view.Comments) == 0 {
+		return rows, err
+	}
+	rows = plan.Alias(rows)
+	for i, column := range rows.Output()[:min(len(view.Comments), len(rows.Output()))] {
+		column.Comment = cmp.Or(view.Comments[i], column.Comment)
+	}
+	return rows, nil
 }
 
 // within is the scope of a definition's text. The moment stays the reader's.

@@ -8,7 +8,6 @@ import (
 	"tarn/engine/scope"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
-	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -46,17 +45,26 @@ func (r Runner) storeView(ctx context.Context, name lakehouse.Name, view scope.V
 	if err := r.checkView(ctx, r.Scope, name.String(), view); err != nil {
 		return err
 	}
-	lasting := *r.Scope
-	lasting.Local = nil
-	if view.Text == "" || r.checkView(ctx, &lasting, name.String(), view) != nil {
-		return diag.Errorf(diag.Range{}, "INVALID_TEMP_OBJ_REFERENCE",
-			"The view %s cannot be stored, because it uses a temporary view, function or variable.", tables.Quote(name))
+	if view.Text == "" || r.checkView(ctx, r.lasting(), name.String(), view) != nil {
+		return usesTemporary(name)
 	}
 	view.Starred = r.starred(ctx, view.Query)
 	object := view.Object(name)
 	maps.Copy(properties, object.Properties)
 	object.Comment, object.Properties = comment, properties
 	return r.Scope.Lake.PutObject(ctx, object)
+}
+
+// lasting is the scope without the session's own names.
+func (r Runner) lasting() *scope.Scope {
+	lasting := *r.Scope
+	lasting.Local = nil
+	return &lasting
+}
+
+func usesTemporary(name lakehouse.Name) error {
+	return diag.Errorf(diag.Range{}, "INVALID_TEMP_OBJ_REFERENCE",
+		"%s cannot be stored, because it uses a temporary view, function or variable.", tables.Quote(name))
 }
 
 // starred gives the columns of a query that has a star, so that its view keeps them when a table gains more. It gives
@@ -118,36 +126,4 @@ func (r Runner) createTemporaryView(ctx context.Context, s *syntax.CreateView, v
 	}
 	r.Temporary.Views.Put(name.Name.String(), view)
 	return nil
-}
-
-func (r Runner) createFunction(ctx context.Context, s *syntax.CreateFunction) error {
-	var name lakehouse.Name
-	_, exists := r.Temporary.Functions.Get(s.Name.Name.String())
-	if !s.Temporary {
-		var err error
-		if name, err = r.newName(ctx, s.Name); err != nil {
-			return err
-		}
-		existing, err := r.object(ctx, lakehouse.Function, name)
-		if err != nil {
-			return err
-		}
-		exists = existing != nil
-	}
-	switch {
-	case exists && s.IfNotExists:
-		return nil
-	case exists && !s.OrReplace:
-		return alreadyExists(s.Name, "ROUTINE_ALREADY_EXISTS", "function")
-	}
-	if err := r.Scope.Analyzer().CheckFunction(ctx, s); err != nil {
-		return err
-	}
-	if s.Temporary {
-		r.Temporary.Functions.Put(s.Name.Name.String(), &analyze.Function{SQL: s})
-		return nil
-	}
-	object := scope.Definition(lakehouse.Function, name, s.Text, r.Scope.Context)
-	object.Comment = s.Comment
-	return r.Scope.Lake.PutObject(ctx, object)
 }

@@ -1,6 +1,7 @@
 package statements
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -89,6 +90,9 @@ func (e *rowEdit) resolveSource(ctx context.Context, s *syntax.Merge) error {
 	e.evolves = s.SchemaEvolution || strings.EqualFold(e.Scope.Context.Conf[autoMergeKey], "true")
 	e.marked = &syntax.WithColumns{Input: s.Source, Items: []*syntax.Named{named(sourceMarker, always)}}
 	for _, clause := range s.Clauses {
+		if err := e.checkSide(ctx, clause, s.Source); err != nil {
+			return err
+		}
 		e.clauses = append(e.clauses, e.sided(clause))
 	}
 	if !e.evolves {
@@ -202,7 +206,7 @@ func overlap(a, b syntax.Name) bool {
 
 func (e *rowEdit) assign(values map[string]syntax.Expr, path syntax.Name, assignment *syntax.Assignment) error {
 	definition := e.w.Definition()
-	if err := checkAssignable(assignment.At, definition, path[0]); err != nil {
+	if err := cmp.Or(checkAssignable(assignment.At, definition, path[0]), checkOneRow(assignment.Value)); err != nil {
 		return err
 	}
 	name := strings.ToLower(path[0])

@@ -1,10 +1,14 @@
 package statements
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"tarn/engine/scope"
+	"tarn/sparksql/diag"
+	"tarn/sparksql/functions"
+	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
 )
 
@@ -75,4 +79,40 @@ func (e *rowEdit) fromSource(name string) string {
 		e.marked.Items = append(e.marked.Items, named(copyName, column(name)))
 	}
 	return copyName
+}
+
+// checkSide refuses a clause that reads the side of the join that its rows lack, which would give it NULLs.
+func (e *rowEdit) checkSide(ctx context.Context, clause *syntax.MergeClause, source syntax.Relation) error {
+	side := &syntax.Project{Span: clause.Span, Input: source}
+	if clause.Match == syntax.NotMatchedBySource {
+		side.Input = e.target.relation
+	}
+	if clause.Condition != nil {
+		side.Items = append(side.Items, e.target.qualified(clause.Condition))
+	}
+	for _, assignment := range clause.Set {
+		if !isDefault(assignment.Value) && checkOneRow(assignment.Value) == nil {
+			side.Items = append(side.Items, e.target.qualified(assignment.Value))
+		}
+	}
+	if clause.Match == syntax.Matched || side.Items == nil {
+		return nil
+	}
+	_, err := e.Scope.Analyze(ctx, side)
+	return err
+}
+
+// checkOneRow refuses a new value that depends on other rows than its own, except through a subquery.
+func checkOneRow(e syntax.Expr) (err error) {
+	syntax.Walk(e, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.Call); ok && len(call.Name) == 1 {
+			if entry := functions.Lookup(strings.ToLower(call.Name[0])); entry != nil && entry.Kind != plan.ScalarCall {
+				err = diag.Errorf(call.At, "UNSUPPORTED_EXPR_FOR_OPERATOR", "A column cannot be set to %s, which works on many rows.",
+					call.Name.Quoted()).WithHint("Put it in a subquery, or in the source of a MERGE.")
+			}
+		}
+		_, isQuery := node.(syntax.Relation)
+		return err == nil && !isQuery
+	})
+	return err
 }

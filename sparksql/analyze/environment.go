@@ -102,7 +102,7 @@ func (r *resolver) variable(node *syntax.Column) (typed, bool) {
 		return typed{}, false
 	}
 	value := *variables.Variable(name[0])
-	result := typed{expr: &value, text: "variablereference(system.session." + name[0] + "=" + r.literalText(&value) + ") AS " + name[0]}
+	result := typed{expr: &value, text: "variablereference(system.session." + name[0] + "=" + r.literalText(&value) + ")"}
 	for _, field := range name[1:] {
 		result = r.field(node, result, field)
 	}
