@@ -32,9 +32,16 @@ func (r Range) Place() *Place {
 		return nil
 	}
 	line, column := r.Position()
-	from := len(utf16.Encode([]rune(Range{Source: r.Source, End: r.Start}.Text())))
-	to := from + len(utf16.Encode([]rune(r.Text())))
+	from := utf16Length(Range{Source: r.Source, End: r.Start}.Text())
+	to := from + utf16Length(r.Text())
 	return &Place{Source: r.Source.Name, Cell: r.Source.Cell, Line: line, Column: column, From: from, To: to}
+}
+
+func utf16Length(text string) (units int) {
+	for _, r := range text {
+		units += utf16.RuneLen(r)
+	}
+	return units
 }
 
 // Problems flattens an error, which may be several joined by errors.Join.
