@@ -51,7 +51,9 @@ func Quality(results []Result) Fields {
 		dropped, warned = dropped+result.RowsDropped, warned+result.RowsWarned
 		for _, rule := range result.Rules {
 			seen += rule.Passed + rule.Failed
-			expectations = append(expectations, expectation{Name: rule.Name, Dataset: result.Dataset, Passed: rule.Passed, Failed: rule.Failed})
+			expectations = append(expectations, expectation{
+				Name: rule.Name, Dataset: result.Dataset, Passed: rule.Passed, Failed: rule.Failed,
+			})
 		}
 	}
 	if seen == 0 {

@@ -36,7 +36,10 @@ func (l *Log) PipelinesOfOthers(ctx context.Context, user string) ([]string, err
 
 func (l *Log) updates(ctx context.Context, where string, args ...any) ([]Update, error) {
 	return sqlitedb.Select(ctx, l.DB, func(u *Update) []any {
-		return []any{&u.ID, &u.Pipeline, &u.Catalog, &u.Schema, &u.User, &u.State, microseconds{&u.Started}, jsonText{&u.Request}, jsonText{&u.Summary}}
+		return []any{
+			&u.ID, &u.Pipeline, &u.Catalog, &u.Schema, &u.User, &u.State,
+			microseconds{&u.Started}, jsonText{&u.Request}, jsonText{&u.Summary},
+		}
 	}, `SELECT id, pipeline, catalog_name, schema_name, user_name, state, started_at, request, summary
 		FROM updates WHERE environment = ? AND `+where, append([]any{l.Environment}, args...)...)
 }

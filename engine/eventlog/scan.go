@@ -65,7 +65,8 @@ func copyRows(rows *sql.Rows, columns []exec.StoredColumn, path string) error {
 	}
 	defer file.Close()
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-	writer, err := pqarrow.NewFileWriter(builder.Schema(), file, parquet.NewWriterProperties(parquet.WithStats(false)), pqarrow.DefaultWriterProps())
+	properties := parquet.NewWriterProperties(parquet.WithStats(false))
+	writer, err := pqarrow.NewFileWriter(builder.Schema(), file, properties, pqarrow.DefaultWriterProps())
 	if err != nil {
 		return err
 	}

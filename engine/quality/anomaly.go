@@ -37,7 +37,8 @@ func (b *baseline) judge(failed, total int64) (anomaly string) {
 		b.rates.add(rate)
 	}
 	if anomaly == "" && b.collapsed(rows) {
-		anomaly = fmt.Sprintf("Only %s rows arrived, where about %s usually do.", humanize.Comma(total), humanize.Comma(int64(b.rows.median())))
+		anomaly = fmt.Sprintf("Only %s rows arrived, where about %s usually do.",
+			humanize.Comma(total), humanize.Comma(int64(b.rows.median())))
 	}
 	b.rows.add(rows)
 	return anomaly

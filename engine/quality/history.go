@@ -5,11 +5,11 @@ package quality
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"strings"
 	"sync"
 
 	"tarn/engine/report"
+	"tarn/lakehouse/sqlitedb"
 	"tarn/sparksql/syntax"
 )
 
@@ -47,11 +47,12 @@ type flowPast struct {
 	baseline
 }
 
-// commit is a flow's result, which its rules share. Began is when its update did.
+// commit is a flow's result, which its rules share. Began is when its update did, and prefix the pipeline's
+// catalog and schema.
 type commit struct {
-	id, began, at, written                       int64
-	pipeline, update, dataset, table, flow, hash string
-	fullRefresh                                  bool
+	id, began, at, written                      int64
+	pipeline, update, prefix, table, flow, hash string
+	fullRefresh                                 bool
 }
 
 type result struct {
@@ -83,7 +84,7 @@ func (h *History) catchUp(ctx context.Context) error {
 			commits = commits[1:]
 		}
 		if err == nil && commits[0].id == id {
-			h.add(commits[0], counted)
+			h.add(&commits[0], counted)
 		}
 	}
 	if err == nil {
@@ -96,27 +97,21 @@ func (h *History) catchUp(ctx context.Context) error {
 	return err
 }
 
-func (h *History) newCommits(ctx context.Context) ([]*commit, error) {
-	rows, err := h.db.QueryContext(ctx, `SELECT f.id, u.started_at, f.at, f.rows_written, f.pipeline, f.update_id, f.dataset, f.flow_name,
-		f.query_hash, f.full_refresh, u.catalog_name || '.' || u.schema_name || '.'
-		FROM flow_results f CROSS JOIN updates u ON u.id = f.update_id WHERE f.id > ? AND +f.environment = ? ORDER BY f.id`, h.through, h.environment)
-	if err != nil {
-		return nil, err
+func (h *History) newCommits(ctx context.Context) ([]commit, error) {
+	return sqlitedb.Select(ctx, h.db, func(c *commit) []any {
+		return []any{&c.id, &c.began, &c.at, &c.written, &c.pipeline, &c.update, &c.table, &c.flow, &c.hash, &c.fullRefresh, &c.prefix}
+	}, `SELECT f.id, u.started_at, f.at, f.rows_written, f.pipeline, f.update_id, f.dataset, f.flow_name, f.query_hash,
+			f.full_refresh, u.catalog_name || '.' || u.schema_name || '.'
+		FROM flow_results f CROSS JOIN updates u ON u.id = f.update_id
+		WHERE f.id > ? AND +f.environment = ? ORDER BY f.id`, h.through, h.environment)
+}
+
+// dataset is the table's name without its pipeline's own catalog and schema.
+func (c *commit) dataset() string {
+	if len(c.table) > len(c.prefix) && strings.EqualFold(c.table[:len(c.prefix)], c.prefix) {
+		return c.table[len(c.prefix):]
 	}
-	defer rows.Close()
-	var commits []*commit
-	for rows.Next() {
-		c, own := &commit{}, ""
-		if err := rows.Scan(&c.id, &c.began, &c.at, &c.written, &c.pipeline, &c.update, &c.table, &c.flow, &c.hash, &c.fullRefresh, &own); err != nil {
-			return nil, fmt.Errorf("read flow results: %w", err)
-		}
-		c.dataset = c.table
-		if len(c.table) > len(own) && strings.EqualFold(c.table[:len(own)], own) {
-			c.dataset = c.table[len(own):]
-		}
-		commits = append(commits, c)
-	}
-	return commits, rows.Err()
+	return c.table
 }
 
 func (h *History) add(c *commit, counted report.RuleResult) {
@@ -124,7 +119,7 @@ func (h *History) add(c *commit, counted report.RuleResult) {
 	rule := h.rules[key]
 	if rule == nil {
 		rule = &ruleHistory{flows: map[string]*flowPast{}}
-		rule.QualitySeries = report.QualitySeries{Pipeline: c.pipeline, Dataset: c.dataset, Table: writable(c.table), Rule: counted.Rule}
+		rule.QualitySeries = report.QualitySeries{Pipeline: c.pipeline, Dataset: c.dataset(), Table: writable(c.table), Rule: counted.Rule}
 		h.rules[key], h.ordered = rule, append(h.ordered, rule)
 	}
 	added := result{commit: c, passed: counted.Passed, failed: counted.Failed, ruleChanged: rule.Rule != counted.Rule}

@@ -26,7 +26,8 @@ func subjectOf(ctx context.Context, s *scope.Scope, call analyze.TableCall) (sub
 		return subject{}, diag.Unsupported(call.At, "streaming from %s", call.Name).WithHint("Read it in a materialized view.")
 	}
 	if len(call.Arguments) != 1 {
-		return subject{}, diag.Errorf(call.At, "WRONG_NUM_ARGS", "%s takes a pipeline's name, or a dataset as in %[1]s(TABLE(orders)).", call.Name)
+		return subject{}, diag.Errorf(call.At, "WRONG_NUM_ARGS",
+			"%s takes a pipeline's name, or a dataset as in %[1]s(TABLE(orders)).", call.Name)
 	}
 	argument := call.Arguments[0]
 	if argument.Value != nil {
@@ -68,7 +69,8 @@ func pipelineNamed(ctx context.Context, s *scope.Scope, name string) (subject, e
 	if err := authz.Check(s.Authorizer, authz.Read, pipelineObject(name)); err != nil {
 		return subject{}, err
 	}
-	return subject{}, diag.Errorf(diag.Range{}, "PIPELINE_NOT_FOUND", "No pipeline named `%s` has had an update.", name).Suggest(name, known)
+	return subject{}, diag.Errorf(diag.Range{}, "PIPELINE_NOT_FOUND", "No pipeline named `%s` has had an update.", name).
+		Suggest(name, known)
 }
 
 // datasetNamed also finds a dataset that has no table: a view, or one whose first update failed.
@@ -144,7 +146,8 @@ func ExpectationHistory(ctx context.Context, s *scope.Scope, call analyze.TableC
 		`SELECT timestamp_micros(at) AS timestamp, update_id, pipeline, dataset, rule, condition, action, passed, failed,
 			try_divide(failed, passed + failed) AS failure_rate, written AS rows_written, full_refresh = 1 AS full_refresh
 		FROM stored`,
-		`SELECT max(at), update_id, pipeline, dataset, name, condition, action, sum(passed), sum(failed), sum(rows_written), max(full_refresh)
+		`SELECT max(at), update_id, pipeline, dataset, name, condition, action,
+			sum(passed), sum(failed), sum(rows_written), max(full_refresh)
 		FROM flow_results JOIN rule_results ON result_id = id WHERE environment = ? AND pipeline = ? AND ? IN ('', dataset)
 		GROUP BY update_id, dataset, name ORDER BY min(id), min(position)`,
 		s.Lake.Env(), of.pipeline, of.dataset)

@@ -11,8 +11,11 @@ import (
 	"tarn/sparksql/diag"
 )
 
+// Visible says whether a table's rules may be shown.
+type Visible func(pipeline, table string) bool
+
 // Series answers a query with the rules that visible accepts, grouped by pipeline and dataset.
-func (h *History) Series(ctx context.Context, query report.QualityQuery, visible func(pipeline, table string) bool) ([]report.QualitySeries, error) {
+func (h *History) Series(ctx context.Context, query report.QualityQuery, visible Visible) ([]report.QualitySeries, error) {
 	zone, err := time.LoadLocation(query.Zone)
 	if err != nil {
 		return nil, diag.Errorf(diag.Range{}, "INVALID_TIMEZONE", "%q is not a time zone.", query.Zone)

@@ -54,7 +54,8 @@ func pipelineOf(content notebook.Content) kernel.Pipeline {
 	}
 	settings := content.Settings
 	return kernel.Pipeline{
-		Name: settings.Pipeline, Catalog: settings.Catalog, Schema: settings.Schema, Conf: settings.Parameters, Scripts: []kernel.Script{script},
+		Name: settings.Pipeline, Catalog: settings.Catalog, Schema: settings.Schema, Conf: settings.Parameters,
+		Scripts: []kernel.Script{script},
 	}
 }
 

@@ -52,7 +52,10 @@ func (l landing) put(folder, name string, data []byte) error {
 		return nil
 	}
 	partial := filepath.Join(l.dir, folder, "."+name)
-	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(partial, data, 0o640), os.Rename(partial, path))
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(partial, data, 0o640)); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
 }
 
 // pick favours the first choices, so that totals differ as a real shop's do.
@@ -63,7 +66,8 @@ func oneOf(random *rand.Rand, choices []string) string { return choices[random.I
 func books() []byte {
 	out := []byte("book_id,title,genre\n")
 	for book := range len(openings) * len(subjects) {
-		out = fmt.Appendf(out, "%d,%s %s,%s\n", book+1, openings[book%len(openings)], subjects[book/len(openings)], genres[book/len(openings)])
+		shelf := book / len(openings)
+		out = fmt.Appendf(out, "%d,%s %s,%s\n", book+1, openings[book%len(openings)], subjects[shelf], genres[shelf])
 	}
 	return out
 }
@@ -109,7 +113,8 @@ func customerChanges(random *rand.Rand, date time.Time, opening bool) []byte {
 		case chance >= 60:
 			continue
 		}
-		out = fmt.Appendf(out, "%d,%s,%s,%s,%s\n", customer, operation, at.Format(time.DateTime), cities[pick(random, len(cities))], oneOf(random, tiers))
+		city := cities[pick(random, len(cities))]
+		out = fmt.Appendf(out, "%d,%s,%s,%s,%s\n", customer, operation, at.Format(time.DateTime), city, oneOf(random, tiers))
 	}
 	return out
 }

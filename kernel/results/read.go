@@ -63,7 +63,8 @@ func openFile(path string) (*Result, *file.Reader, error) {
 }
 
 func readGroup(ctx context.Context, stored *file.Reader, group int) (arrow.RecordBatch, error) {
-	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: max(stored.RowGroup(group).NumRows(), 1)}, memory.DefaultAllocator)
+	inOneBatch := pqarrow.ArrowReadProperties{BatchSize: max(stored.RowGroup(group).NumRows(), 1)}
+	reader, err := pqarrow.NewFileReader(stored, inOneBatch, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,9 @@ func (r *Result) Order(column int, descending bool) []int {
 
 // Page gives some rows, in an order that Order gave or else as they are stored.
 func (r *Result) Page(order []int, offset, limit int) wire.Page {
-	page := wire.Page{Columns: report.Columns(r.Schema), Offset: offset, TotalRows: int(r.batch.NumRows()), Truncated: r.Truncated, AllRows: r.AllRows}
+	page := wire.Page{
+		Columns: report.Columns(r.Schema), Offset: offset, TotalRows: int(r.batch.NumRows()), Truncated: r.Truncated, AllRows: r.AllRows,
+	}
 	for position := offset; position < page.TotalRows && position-offset < limit; position++ {
 		row := position
 		if order != nil {

@@ -148,8 +148,8 @@ func checkWhole(rows int, size int64) error {
 	if rows <= maxWholeRows && size <= maxWholeBytes {
 		return nil
 	}
-	return diag.Errorf(diag.Range{}, "RESULT_TOO_LARGE", "A download holds at most 10 million rows and 1 GiB of Parquet, and this result is larger.").
-		WithHint("Download it in parts, or write it to a table.")
+	return diag.Errorf(diag.Range{}, "RESULT_TOO_LARGE", "A download holds at most 10 million rows and 1 GiB of Parquet.").
+		WithHint("Download this result in parts, or write it to a table.")
 }
 
 var idPattern = regexp.MustCompile(`^[A-Z0-9]{1,64}$`)

@@ -128,5 +128,6 @@ func (s *Store) PutThresholds(notebook string, thresholds []api.Threshold) error
 			return refusal.Invalid.Because("For rule %s, maxFailed must be 0 or more, and maxRate from 0 to 1.", t.Rule)
 		}
 	}
-	return s.db.Exec("INSERT OR REPLACE INTO thresholds VALUES (?, ?)", notebook, workspace.AsJSON(append([]api.Threshold{}, thresholds...)))
+	neverNull := append([]api.Threshold{}, thresholds...)
+	return s.db.Exec("INSERT OR REPLACE INTO thresholds VALUES (?, ?)", notebook, workspace.AsJSON(neverNull))
 }

@@ -87,7 +87,7 @@ func content(value any) object {
 
 func definition(t reflect.Type) object {
 	if t.Kind() != reflect.Struct {
-		return object{"type": "string", "enum": enumValues(t)}
+		return object{"type": "string", "enum": enums[t]}
 	}
 	properties := object{}
 	required := []string{}
@@ -106,7 +106,7 @@ func schema(t reflect.Type) object {
 		return object{}
 	case t == timeType:
 		return object{"type": "string", "format": "date-time"}
-	case t.Kind() == reflect.Struct || enums[t] != "":
+	case t.Kind() == reflect.Struct || enums[t] != nil:
 		return object{"$ref": "#/components/schemas/" + t.Name()}
 	}
 	switch t.Kind() {

@@ -18,25 +18,18 @@ var (
 )
 
 // enums lists the values of the named string types, which reflection cannot find.
-var enums = map[reflect.Type]string{
-	reflect.TypeFor[Role]():              "view run edit own",
-	reflect.TypeFor[Trigger]():           "cron files continuous",
-	reflect.TypeFor[KernelState]():       "off waiting idle busy dead",
-	reflect.TypeFor[notebook.Language](): "sql python markdown",
-	reflect.TypeFor[wire.ItemKind]():     "rows preview stdout stderr warning error",
-	reflect.TypeFor[report.Action]():     "warn drop fail",
-	reflect.TypeFor[report.Level]():      "INFO WARN ERROR",
-	reflect.TypeFor[report.Kind]():       "STREAMING+TABLE MATERIALIZED+VIEW TEMPORARY+VIEW VIEW",
-	reflect.TypeFor[report.State](): "INITIALIZING QUEUED STARTING RUNNING IDLE COMPLETED FAILED SKIPPED STOPPED " +
-		"EXCLUDED CANCELED",
-}
-
-func enumValues(t reflect.Type) []string {
-	values := strings.Fields(enums[t])
-	for i := range values {
-		values[i] = strings.ReplaceAll(values[i], "+", " ")
-	}
-	return values
+var enums = map[reflect.Type][]string{
+	reflect.TypeFor[Role]():              {"view", "run", "edit", "own"},
+	reflect.TypeFor[Trigger]():           {"cron", "files", "continuous"},
+	reflect.TypeFor[KernelState]():       {"off", "waiting", "idle", "busy", "dead"},
+	reflect.TypeFor[notebook.Language](): {"sql", "python", "markdown"},
+	reflect.TypeFor[wire.ItemKind]():     {"rows", "preview", "stdout", "stderr", "warning", "error"},
+	reflect.TypeFor[report.Action]():     {"warn", "drop", "fail"},
+	reflect.TypeFor[report.Level]():      {"INFO", "WARN", "ERROR"},
+	reflect.TypeFor[report.Kind]():       {"STREAMING TABLE", "MATERIALIZED VIEW", "TEMPORARY VIEW", "VIEW"},
+	reflect.TypeFor[report.State](): {
+		"INITIALIZING", "QUEUED", "STARTING", "RUNNING", "IDLE", "COMPLETED", "FAILED", "SKIPPED", "STOPPED", "EXCLUDED", "CANCELED",
+	},
 }
 
 // Field is a member of a struct's JSON form.
@@ -78,7 +71,7 @@ func (n namedTypes) add(t reflect.Type) {
 			n.add(field.Type)
 		}
 	default:
-		if enums[t] != "" {
+		if enums[t] != nil {
 			n[t.Name()] = t
 		}
 	}

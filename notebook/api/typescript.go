@@ -44,7 +44,7 @@ func TypeScript() []byte {
 
 func appendDeclaration(out []byte, t reflect.Type) []byte {
 	if t.Kind() != reflect.Struct {
-		return fmt.Appendf(out, "\nexport type %s = \"%s\";\n", t.Name(), strings.Join(enumValues(t), `" | "`))
+		return fmt.Appendf(out, "\nexport type %s = \"%s\";\n", t.Name(), strings.Join(enums[t], `" | "`))
 	}
 	if t.NumField() == 0 {
 		return fmt.Appendf(out, "\nexport type %s = Record<string, never>;\n", t.Name())
@@ -66,7 +66,7 @@ func scriptType(t reflect.Type) string {
 		return "unknown"
 	case t == timeType:
 		return "string"
-	case t.Kind() == reflect.Struct || enums[t] != "":
+	case t.Kind() == reflect.Struct || enums[t] != nil:
 		return t.Name()
 	}
 	switch t.Kind() {

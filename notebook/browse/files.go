@@ -31,7 +31,9 @@ func parseMounts(given map[string]string) (mounts []places.Mount, err error) {
 func (l *Lake) Digest(ctx context.Context, rights authz.Authorizer, path string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, listingLimit)
 	defer cancel()
-	reachable, err := places.New(places.Config{Home: l.lake.Home(), Mounts: l.mounts, Authorizer: rights, Store: l.lake.Store(), Cache: l.lake.Cache()})
+	reachable, err := places.New(places.Config{
+		Home: l.lake.Home(), Mounts: l.mounts, Authorizer: rights, Store: l.lake.Store(), Cache: l.lake.Cache(),
+	})
 	if err != nil {
 		return "", err
 	}

@@ -42,14 +42,18 @@ func Open(ctx context.Context, setup wire.Setup, now func() time.Time) (*Lake, e
 	if err != nil {
 		return nil, err
 	}
-	lake, err := lakehouse.Open(ctx, lakehouse.Options{Home: setup.Home, Warehouse: setup.Warehouse, S3: objstore.S3FromEnv(os.Getenv), Clock: now})
+	lake, err := lakehouse.Open(ctx, lakehouse.Options{
+		Home: setup.Home, Warehouse: setup.Warehouse, S3: objstore.S3FromEnv(os.Getenv), Clock: now,
+	})
 	if err != nil {
 		return nil, err
 	}
 	if err := engine.Migrate(ctx, lake); err != nil {
 		return nil, errors.Join(err, lake.Close())
 	}
-	return &Lake{lake: lake, mounts: mounts, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, "")}, nil
+	return &Lake{
+		lake: lake, mounts: mounts, log: &eventlog.Log{DB: lake.DB(), Clock: now}, history: quality.NewHistory(lake.DB().DB, ""),
+	}, nil
 }
 
 // Close closes the lake.

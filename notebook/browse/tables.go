@@ -73,7 +73,9 @@ func (l *Lake) Table(ctx context.Context, rights authz.Authorizer, wanted wire.T
 		TableName: wanted, Kind: cmp.Or(table.Kind, "TABLE"), Comment: table.Comment, Pipeline: table.Owner, Properties: table.Properties,
 	}
 	for _, column := range table.Columns {
-		described.Columns = append(described.Columns, wire.TableColumn{Name: column.Name, Type: column.Type.String(), Comment: column.Comment})
+		described.Columns = append(described.Columns, wire.TableColumn{
+			Name: column.Name, Type: column.Type.String(), Comment: column.Comment,
+		})
 	}
 	target, _, err := graph.StoredTarget(ctx, tables.Store{Lake: l.lake}, table)
 	if err != nil {

@@ -71,12 +71,13 @@ func (s *Store) fire(tx workspace.Querier, id, files string) (Job, error) {
 		return Job{}, err
 	}
 	wait := map[api.Trigger]time.Duration{api.TriggerFiles: filePoll, api.TriggerContinuous: continuousPause}
-	ready, err := workspace.Value[bool](tx, "SELECT ?1 <> '' AND files_seen = ?1 AND files_run <> ?1 FROM schedules WHERE id = ?2", files, id)
+	settled, err := workspace.Value[bool](tx,
+		"SELECT ?1 <> '' AND files_seen = ?1 AND files_run <> ?1 FROM schedules WHERE id = ?2", files, id)
 	if err != nil {
 		return Job{}, err
 	}
 	err = tx.Exec("UPDATE schedules SET next = ?, files_seen = ? WHERE id = ?", next.Add(wait[schedule.Trigger]), files, id)
-	if err != nil || schedule.Trigger == api.TriggerFiles && !ready {
+	if err != nil || schedule.Trigger == api.TriggerFiles && !settled {
 		return Job{}, err
 	}
 	job, err := s.queue(tx, JobFor(schedule), "")

@@ -60,8 +60,9 @@ func (s *Store) Queue(job Job, key string) (queued Job, fresh bool, err error) {
 
 func sameRequest(a, b Job) bool {
 	spell := func(j Job) any {
+		asked := Job{Run: api.Run{Schedule: j.Schedule, Request: j.Request, Trial: j.Trial}, Parameters: j.Parameters}
 		// Maps of strings always encode.
-		text, _ := workspace.AsJSON(Job{Run: api.Run{Schedule: j.Schedule, Request: j.Request, Trial: j.Trial}, Parameters: j.Parameters}).Value()
+		text, _ := workspace.AsJSON(asked).Value()
 		return text
 	}
 	return spell(a) == spell(b)

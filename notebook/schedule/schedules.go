@@ -75,7 +75,8 @@ func (s *Store) Put(schedule api.Schedule) (api.Schedule, error) {
 	schedule.ID = cmp.Or(schedule.ID, workspace.NewID())
 	schedule.TimeoutMinutes = cmp.Or(schedule.TimeoutMinutes, defaultTimeoutMinutes)
 	err = s.db.Write(func(tx workspace.Querier) error {
-		others, err := workspace.Value[int](tx, "SELECT count(*) FROM schedules WHERE notebook = ? AND id <> ?", schedule.Notebook, schedule.ID)
+		others, err := workspace.Value[int](tx,
+			"SELECT count(*) FROM schedules WHERE notebook = ? AND id <> ?", schedule.Notebook, schedule.ID)
 		if err != nil {
 			return err
 		}

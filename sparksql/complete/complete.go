@@ -80,7 +80,7 @@ func (c Completer) tables(ctx context.Context, s statement, qualifier syntax.Nam
 	if len(qualifier) > 0 {
 		return options
 	}
-	tableFunctions := []string{"read_files", "range", "explode", "event_log", "expectation_history", "violations", "cdc_history", "table_changes"}
+	tableFunctions := strings.Fields("read_files range explode event_log expectation_history violations cdc_history table_changes")
 	return slices.Concat(options, words(tableFunctions, Function), words([]string{"STREAM", "VALUES", "LATERAL", "SELECT"}, Keyword))
 }
 

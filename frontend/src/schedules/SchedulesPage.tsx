@@ -184,7 +184,12 @@ function Runs({ notebook }: { notebook: string }) {
           <List
             label="Runs"
             rows={rows}
-            empty={<Empty icon={History} title="No runs yet" />}
+            empty={
+              <Empty icon={History} title="No runs yet">
+                Runs started here, by a schedule or through the API are listed. A notebook’s Updates tab also has those
+                from the command line.
+              </Empty>
+            }
             columns={[
               {
                 title: "Started",
