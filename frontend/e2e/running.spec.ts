@@ -105,6 +105,24 @@ test("a query that is run for all rows downloads whole", async ({ page }) => {
   expect(await downloaded(page, "Download Parquet")).toMatch(/^PAR1.*"AllRows":100500.*PAR1$/s);
 });
 
+test("a result is drawn as stacked areas and as points", async ({ page }) => {
+  await openNotebook(page, "Drawn", ["SELECT * FROM VALUES (1, 400, 'a'), (2, 400, 'a'), (2, 400, 'b') AS t(x, y, c)"]);
+  await button(cell(page, 1), "Run cell").click();
+  await page.getByRole("radio", { name: "Chart" }).click();
+  for (const [label, value] of Object.entries({ Chart: "area", X: "x", Colour: "c" })) {
+    const choice = page.getByRole("combobox", { name: label, exact: true });
+    await choice.selectOption(value);
+    await expect(choice).toHaveValue(value);
+  }
+  await button(page, "Y: x").click();
+  await page.getByRole("menuitemradio", { name: "y" }).click();
+  await button(page, "Y: x, y").click();
+  await page.getByRole("menuitemradio", { name: "x" }).click();
+  await expect(page.getByRole("img", { name: "Area chart of y by x" })).toContainText("800");
+  await page.getByRole("combobox", { name: "Chart" }).selectOption("scatter");
+  await expect(page.getByRole("img", { name: "Scatter chart of y by x" })).not.toContainText("800");
+});
+
 test("values are exact, and a formula downloads as text", async ({ page }) => {
   const sql =
     "SELECT 9007199254740993 AS a, 12345678901234567890.10 AS b, NULL AS c, '' AS d, map('k', array(1)) AS e, '=1+1' AS f";

@@ -38,3 +38,15 @@ test("a continuous schedule takes files as they come, until it is paused", async
   await choose(page, "Actions for the schedule of Live", "Pause");
   await expect(page.getByRole("table", { name: "Runs" })).toContainText("Canceled");
 });
+
+test("a schedule that watches a folder runs when files are there", async ({ page }) => {
+  await upload(page, "/Volumes/watched/in/drop/1.csv", "word\narrived\n");
+  await openNotebook(page, "Watching", ["SELECT word FROM read_files('/Volumes/watched/in/drop', format => 'csv')"]);
+  await button(page, "Schedule").click();
+  await page.getByRole("radio", { name: "When files arrive" }).click();
+  await page.getByLabel("Folder").fill("/Volumes/watched/in/drop");
+  await button(page, "Publish").click();
+  await expect(page.getByText("Watching for files")).toBeVisible();
+  await page.getByRole("table", { name: "Runs" }).getByRole("link").click();
+  await expect(page.getByRole("gridcell")).toHaveText("arrived");
+});

@@ -16,6 +16,7 @@ import {
 import { FolderOpen, Maximize, Minus, Plus, Table2 } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useRef } from "react";
 import type { Dataset, Outcome } from "../api/contract";
+import { splitName } from "../api/sql";
 import { IconButton } from "../ui/Button";
 import { compact, count, duration, plural, sentence } from "../ui/format";
 import { useSize } from "../ui/hooks";
@@ -143,7 +144,9 @@ function RoutedEdge({ data, markerEnd }: EdgeProps<Edge<{ route: Point[] }>>) {
 function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
   const { dataset, outcome, chosen, traced } = data;
   const marks = traced && (traced.length > 0 ? "traced" : "faded");
-  const SourceIcon = id.includes("/") ? FolderOpen : Table2;
+  const [SourceIcon, sourceName] = id.includes("/")
+    ? [FolderOpen, id.split("/").filter(Boolean).slice(-2).join("/")]
+    : [Table2, splitName(id).at(-1)];
   return (
     <>
       <Handle type="target" position={Position.Top} isConnectable={false} />
@@ -171,7 +174,7 @@ function BoxNode({ id, data }: NodeProps<Node<BoxData>>) {
       ) : (
         <div className={`graph-source ${marks ?? ""}`} title={id}>
           <SourceIcon size={13} aria-hidden />
-          <span className="clip">{id.split("/").filter(Boolean).slice(-2).join("/")}</span>
+          <span className="clip">{sourceName}</span>
         </div>
       )}
       <Handle type="source" position={Position.Bottom} isConnectable={false} />
