@@ -35,8 +35,10 @@ func memoryLimit(config Config) (int64, error) {
 
 // startingContext is that of a session or pipeline before any SET or USE.
 func (s *Session) startingContext(catalog, schema string, conf map[string]string) define.Context {
-	at := define.Context{Catalog: cmp.Or(catalog, define.DefaultCatalog), Schema: cmp.Or(schema, define.DefaultSchema)}
-	return at.With(conf).With(s.config.Conf)
+	at := define.Context{}.With(conf).With(s.config.Conf)
+	at.Catalog = cmp.Or(catalog, at.Conf["spark.sql.defaultCatalog"], define.DefaultCatalog)
+	at.Schema = cmp.Or(schema, at.Conf["spark.sql.catalog."+at.Catalog+".defaultDatabase"], define.DefaultSchema)
+	return at
 }
 
 // Configure sets the catalog, schema and settings of plain statements afresh. Empty names are the defaults.
