@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	osexec "os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -37,6 +38,7 @@ func TestSpark(t *testing.T) {
 	}
 	t.Run("scenarios", func(t *testing.T) { sparkRunsScenarios(t, address) })
 	t.Run("server", func(t *testing.T) { sparkRunsANotebook(t, address) })
+	t.Run("pyiceberg", func(t *testing.T) { pyIcebergReadsSparksFiles(t, address) })
 	t.Run("failures", func(t *testing.T) { sparkFails(t, cluster()) })
 }
 
@@ -106,6 +108,17 @@ func sparkRunsANotebook(t *testing.T, address string) {
 	s.call("GET", notebook+"/updates", "", `"cluster":"big"`)
 	forget()
 	s.call("POST", "/query", `{"sql":"SELECT sum(ids[0]) FROM copied"}`, `"rows":[[10]]`)
+}
+
+func pyIcebergReadsSparksFiles(t *testing.T, address string) {
+	home := t.TempDir()
+	if err := tarnIn(t, nil, "run", "testdata/cluster/nested.sql", "--home", home, "--remote", address).Run(); err != nil {
+		t.Fatal(err)
+	}
+	reader := osexec.CommandContext(t.Context(), s3test.Tool("python"), "-B", "testdata/cluster/read_nested.py", filepath.Join(home, "lake.db"))
+	if said, err := reader.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, said)
+	}
 }
 
 // busyRows keep the cluster at work for some seconds.

@@ -28,19 +28,19 @@ func (e *Engine) On(cluster string, executor Remote) *Engine {
 }
 
 // unrunnable reports what the executor is known not to run of a graph's flows.
-func (e *Engine) unrunnable(g *graph.Graph) error {
+func (e *Engine) unrunnable(ctx context.Context, g *graph.Graph) error {
 	if e.checker == nil {
 		return nil
 	}
-	return checkFlows(g, e.checker.Check)
+	return checkFlows(ctx, g, e.checker.Check)
 }
 
 // rehearse also asks the cluster, for a dry run. That it gives no answer is only a warning.
 func (e *Engine) rehearse(ctx context.Context, g *graph.Graph, described *report.Graph) {
-	err := e.unrunnable(g)
+	err := e.unrunnable(ctx, g)
 	var silence error
 	if err == nil && e.checker != nil {
-		err = checkFlows(g, func(query exec.Query) error {
+		err = checkFlows(ctx, g, func(query exec.Query) error {
 			if silence != nil {
 				return nil
 			}
@@ -57,7 +57,7 @@ func (e *Engine) rehearse(ctx context.Context, g *graph.Graph, described *report
 	described.Problems = append(described.Problems, diag.Problems(err)...)
 }
 
-func checkFlows(g *graph.Graph, check func(exec.Query) error) error {
+func checkFlows(ctx context.Context, g *graph.Graph, check func(exec.Query) error) error {
 	var all []error
 	seen := map[string]bool{}
 	for _, d := range g.Datasets {
@@ -65,9 +65,12 @@ func checkFlows(g *graph.Graph, check func(exec.Query) error) error {
 			if d.Broken || f.Rows == nil {
 				continue
 			}
-			err := diag.Locate(check(exec.Query{Plan: f.Rows, Settings: f.Scope.Settings}), f.Declared.At)
+			plans, err := f.Plans(ctx)
+			for i := 0; i < len(plans) && err == nil; i++ {
+				err = check(exec.Query{Plan: plans[i], Settings: f.Scope.Settings})
+			}
 			// A view's fault is also that of each flow that reads the view.
-			if err != nil && !seen[err.Error()] {
+			if err = diag.Locate(err, f.Declared.At); err != nil && !seen[err.Error()] {
 				seen[err.Error()] = true
 				all = append(all, err)
 			}

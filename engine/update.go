@@ -114,7 +114,7 @@ func (u *update) resolve(ctx context.Context, request report.Request) (g *graph.
 	if err != nil {
 		return nil, err
 	}
-	return g, errors.Join(errors.Join(g.Mistakes...), u.unrunnable(g))
+	return g, errors.Join(errors.Join(g.Mistakes...), u.unrunnable(ctx, g))
 }
 
 // retrying repeats work that fails in a way that may pass, with pauses that double.

@@ -44,15 +44,15 @@ func (r Rules) Check(ctx context.Context, rows plan.Relation) error {
 			return diag.Errorf(rule.At, "DUPLICATE_EXPECTATION_NAME", "Two expectations of one dataset are named `%s`.", rule.Name)
 		}
 	}
-	_, err := r.flagged(ctx, rows)
+	_, err := r.Flagged(ctx, rows)
 	return err
 }
 
 // broken names the column that is true where a row breaks the rule with this index.
 func broken(rule int) string { return fmt.Sprintf("__tarn_broke_%d", rule) }
 
-// flagged adds a broken column for each rule.
-func (r Rules) flagged(ctx context.Context, rows plan.Relation) (plan.Relation, error) {
+// Flagged adds a broken column for each rule.
+func (r Rules) Flagged(ctx context.Context, rows plan.Relation) (plan.Relation, error) {
 	rows = plan.Visible(rows)
 	columns := rows.Output()
 	items := plan.Keep(columns...)
@@ -111,7 +111,7 @@ func (r Rules) Drops() bool {
 
 // over resolves SQL in which `checked` is the rows with their broken columns.
 func (r Rules) over(ctx context.Context, rows plan.Relation, text string) (plan.Relation, error) {
-	checked, err := r.flagged(ctx, rows)
+	checked, err := r.Flagged(ctx, rows)
 	if err != nil {
 		return nil, err
 	}

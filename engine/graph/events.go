@@ -91,6 +91,16 @@ func (f *Flow) source(ctx context.Context, rows plan.Relation) (plan.Relation, e
 	return form.Conform(ctx, f.Dataset.Name, f.Scope.Settings, &plan.Project{Input: rows, Items: items})
 }
 
+// Plans gives all that the user wrote of a resolved flow: its query with its rules, and with its CDC clauses.
+func (f *Flow) Plans(ctx context.Context) ([]plan.Relation, error) {
+	tested, err := f.Rules.Flagged(ctx, f.Rows)
+	if err != nil || f.Declared.Changes == nil {
+		return []plan.Relation{tested}, err
+	}
+	events, err := f.source(ctx, f.Rows)
+	return []plan.Relation{tested, events}, err
+}
+
 // snapshotVersion is a snapshot's version in a checkpoint: a whole number, a date or time as its number, or text.
 type snapshotVersion struct {
 	Type string `json:"type"`

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"tarn/engine/exec"
 	"tarn/sparksql/types"
@@ -17,25 +18,29 @@ import (
 // trailerSize is the footer's length and the closing "PAR1".
 const trailerSize = 8
 
-// numberNestedFields rewrites a new file's footer so that every field has its Iceberg id. Spark has no way to give one
-// to a list's element or a map's key and value, and a name mapping would go wrong once a name is used again.
-func numberNestedFields(path string, columns []exec.StoredColumn) (err error) {
-	if !slices.ContainsFunc(columns, func(column exec.StoredColumn) bool { return len(column.Nested) > 0 }) {
-		return nil
-	}
+// finishFooter gives the number of rows in a new file, after it has given any nested fields their ids.
+func finishFooter(path string, columns []exec.StoredColumn) (rows int64, err error) {
 	parquet, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { err = errors.Join(err, parquet.Close()) }()
 	reader, err := file.NewParquetReader(parquet)
 	if err != nil {
-		return fmt.Errorf("read the footer of %s: %w", path, err)
+		return 0, fmt.Errorf("read the footer of %s: %w", path, err)
 	}
-	footer := reader.MetaData()
+	if slices.ContainsFunc(columns, func(column exec.StoredColumn) bool { return len(column.Nested) > 0 }) {
+		err = numberFields(parquet, reader.MetaData(), columns)
+	}
+	return reader.NumRows(), err
+}
+
+// numberFields rewrites a footer so that every field has its Iceberg id. Spark has no way to give one to a list's
+// element or a map's key and value, and a name mapping would go wrong once a name is used again.
+func numberFields(parquet *os.File, footer *metadata.FileMetaData, columns []exec.StoredColumn) error {
 	ids, elements := fieldIDs([]*int32{nil}, columns), footer.FileMetaData.Schema
 	if len(ids) != len(elements) {
-		return fmt.Errorf("%s has %d fields, not the %d that were written", path, len(elements), len(ids))
+		return fmt.Errorf("%s has %d fields, not the %d that were written", parquet.Name(), len(elements), len(ids))
 	}
 	for i, element := range elements {
 		element.FieldID = ids[i]

@@ -77,6 +77,8 @@ var fileSettings = map[string]string{
 	"spark.sql.parquet.outputTimestampType":       "TIMESTAMP_MICROS",
 	"spark.sql.parquet.writeLegacyFormat":         "false",
 
+	// The other algorithm lets a task that dies while it commits leave files behind.
+	"mapreduce.fileoutputcommitter.algorithm.version": "1",
 	// Pruning a struct loses its field id, and Spark would then read a column that has another name in the file as NULL.
 	"spark.sql.optimizer.nestedSchemaPruning.enabled": "false",
 }

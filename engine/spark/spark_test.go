@@ -95,6 +95,12 @@ func TestABadAddressIsRefusedWithoutItsToken(t *testing.T) {
 	}
 }
 
+func TestRowsThatTarnCannotSeeFailTheWrite(t *testing.T) {
+	if err := finishFiles(nil, nil, new(int64(3))); diag.Condition(err) != conditionUnseen {
+		t.Errorf("got %v", err)
+	}
+}
+
 // A failure with a condition is the flow's own, and is not retried.
 func TestOnlyAFailureThatWouldRepeatHasACondition(t *testing.T) {
 	for message, want := range map[string]string{

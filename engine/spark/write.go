@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,25 +33,20 @@ func (c *Cluster) Write(ctx context.Context, query exec.Query, to exec.Output) (
 	defer release()
 	items, folders := outputItems(to)
 	target := filepath.Join(to.Dir, "rows")
-	execution, err := c.session(query.Settings).Execute(ctx, relation.Project(items...).WriteParquet("file://"+target, folders))
+	execution, err := c.session(query.Settings).Execute(ctx, relation.Project(items...).Counting().WriteParquet("file://"+target, folders))
+	if err == nil {
+		defer execution.Close()
+		err = execution.Wait()
+	}
 	if err != nil {
-		return nil, c.translate(ctx, err)
-	}
-	defer execution.Close()
-	for err == nil {
-		_, err = execution.Next()
-	}
-	if !errors.Is(err, io.EOF) {
 		return nil, c.translate(ctx, err)
 	}
 	files, err := written(target)
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range files {
-		if err := numberNestedFields(file.Path, to.Columns); err != nil {
-			return nil, err
-		}
+	if err := finishFiles(files, to.Columns, execution.Counted); err != nil {
+		return nil, err
 	}
 	return files, c.samplePartitions(ctx, files, to)
 }
@@ -126,6 +120,23 @@ func written(target string) ([]exec.File, error) {
 		return nil
 	})
 	return files, err
+}
+
+// finishFiles completes the footers, and checks that the files have the rows that Spark counted. A worker that does not
+// share Tarn's home writes to its own disk, and its task still succeeds.
+func finishFiles(files []exec.File, columns []exec.StoredColumn, counted *int64) error {
+	var found int64
+	for _, file := range files {
+		rows, err := finishFooter(file.Path, columns)
+		if err != nil {
+			return err
+		}
+		found += rows
+	}
+	if counted != nil && found != *counted {
+		return unseen("Spark wrote %d rows, but the files that Tarn sees have %d.", *counted, found)
+	}
+	return nil
 }
 
 // samplePartitions reads a row's partition columns back from each file, since a folder's name loses their values.

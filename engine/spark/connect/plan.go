@@ -1,5 +1,7 @@
 package connect
 
+import "github.com/google/uuid"
+
 // Relation is a part of a plan that gives rows.
 type Relation struct{ body message }
 
@@ -19,17 +21,24 @@ type Item struct {
 	Metadata string
 }
 
+func expression(sql string) message { return message{}.with(4, message{}.text(1, sql)) }
+
 // Project computes columns.
 func (r Relation) Project(items ...Item) Relation {
 	project := message{}.with(1, r.body)
 	for _, item := range items {
-		alias := message{}.with(1, message{}.with(4, message{}.text(1, item.SQL))).text(2, item.Name)
+		alias := message{}.with(1, expression(item.SQL)).text(2, item.Name)
 		if item.Metadata != "" {
 			alias = alias.text(3, item.Metadata)
 		}
 		project = project.with(3, message{}.with(6, alias))
 	}
 	return Relation{relation().with(3, project)}
+}
+
+// Counting counts the rows as they pass, for Execution.Counted.
+func (r Relation) Counting() Relation {
+	return Relation{relation().with(29, message{}.with(1, r.body).text(2, uuid.NewString()).with(3, expression("count(1)")))}
 }
 
 // SQL is a query that may read the given relations by their names.

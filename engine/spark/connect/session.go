@@ -49,13 +49,6 @@ func (s *Session) tell(ctx context.Context, method string, request message) {
 // Release ends the session.
 func (s *Session) Release(ctx context.Context) { s.tell(ctx, "ReleaseSession", s.request()) }
 
-// Execution is a running plan. The caller closes it.
-type Execution struct {
-	stream grpc.ClientStream
-	stop   func(interrupt bool)
-	ended  bool
-}
-
 // configure sends the settings before each plan, since a server that was restarted has forgotten them.
 func (s *Session) configure(ctx context.Context) error {
 	s.client.reconnect(ctx)
@@ -94,6 +87,16 @@ func (s *Session) Execute(ctx context.Context, plan Plan) (*Execution, error) {
 	}}, nil
 }
 
+// Execution is a running plan. The caller closes it.
+type Execution struct {
+	// Counted is what a Counting relation counted, once the plan has finished. It is nil if the server did not say.
+	Counted *int64
+
+	stream grpc.ClientStream
+	stop   func(interrupt bool)
+	ended  bool
+}
+
 // Next gives the next batch of rows as an Arrow stream, or io.EOF when the plan has finished.
 func (e *Execution) Next() ([]byte, error) {
 	for {
@@ -102,12 +105,26 @@ func (e *Execution) Next() ([]byte, error) {
 			e.ended = errors.Is(err, io.EOF)
 			return nil, err
 		}
-		for batch := range response.parts(2) {
-			for data := range batch.parts(2) {
-				return data, nil
-			}
+		const observedMetrics, values, long = 6, 2, 7
+		if count, ok := response.part(observedMetrics).part(values).varint(long); ok {
+			e.Counted = &count
+		}
+		const arrowBatch, data = 2, 2
+		if rows := response.part(arrowBatch).part(data); rows != nil {
+			return rows, nil
 		}
 	}
+}
+
+// Wait waits for the end of a plan that gives no rows.
+func (e *Execution) Wait() (err error) {
+	for err == nil {
+		_, err = e.Next()
+	}
+	if e.ended {
+		return nil
+	}
+	return err
 }
 
 // Close stops the plan's jobs if they still run.

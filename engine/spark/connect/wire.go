@@ -1,10 +1,6 @@
 package connect
 
-import (
-	"iter"
-
-	"google.golang.org/protobuf/encoding/protowire"
-)
+import "google.golang.org/protobuf/encoding/protowire"
 
 // message is an encoded Protobuf message. The field numbers in this package are those of Spark Connect's
 // base.proto, relations.proto, commands.proto and expressions.proto, which Spark keeps stable.
@@ -32,23 +28,30 @@ func (m message) pairs(field protowire.Number, pairs map[string]string) message 
 	return m
 }
 
-// parts gives each occurrence of a field that holds bytes or a message.
-func (m message) parts(wanted protowire.Number) iter.Seq[message] {
-	return func(yield func(message) bool) {
-		for rest := m; len(rest) > 0; {
-			field, kind, length := protowire.ConsumeField(rest)
-			if length < 0 {
-				return
-			}
-			if field == wanted && kind == protowire.BytesType {
-				content, _ := protowire.ConsumeBytes(rest[protowire.SizeTag(field):])
-				if !yield(content) {
-					return
-				}
-			}
-			rest = rest[length:]
+// find gives what follows the tag of a field's first occurrence, or nil.
+func (m message) find(wanted protowire.Number, wantedKind protowire.Type) []byte {
+	for len(m) > 0 {
+		field, kind, length := protowire.ConsumeField(m)
+		if length < 0 {
+			break
 		}
+		if field == wanted && kind == wantedKind {
+			return m[protowire.SizeTag(field):length]
+		}
+		m = m[length:]
 	}
+	return nil
+}
+
+// part gives a field that holds bytes or a message, or nil.
+func (m message) part(field protowire.Number) message {
+	content, _ := protowire.ConsumeBytes(m.find(field, protowire.BytesType))
+	return content
+}
+
+func (m message) varint(field protowire.Number) (n int64, found bool) {
+	unsigned, length := protowire.ConsumeVarint(m.find(field, protowire.VarintType))
+	return int64(unsigned), length > 0
 }
 
 // codec lets gRPC carry messages that are already encoded.
