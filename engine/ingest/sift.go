@@ -105,7 +105,8 @@ func (rd *read) reportSifted(file places.File, part *exec.FilePart, notes *notic
 		switch {
 		case column.Misfits:
 			first := survey.Columns.Member([]byte(column.Name), i).Texts.FirstText
-			notes.warn("%s:%d: %q does not fit the type of `%s`. Such values are NULL, and their text is %s.", file.Path, first.Line, first.Text, column.Name, rd.fate())
+			notes.warn("%s:%d: %q does not fit the type of `%s`. Such values are NULL, and their text is %s.",
+				file.Path, first.Line, first.Text, column.Name, rd.fate())
 		case column.Into < 0 && (o.RescuedColumn != "" || o.Schema == nil || o.Tabular()):
 			notes.warn("%s: the schema has no place for `%s`. Its values are %s.", file.Path, column.Name, rd.fate())
 		}

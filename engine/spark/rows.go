@@ -31,7 +31,9 @@ func (c *Cluster) Query(ctx context.Context, query exec.Query) (exec.Rows, error
 }
 
 // fetch runs a relation whose columns are c0, c1 and so on. It calls release when the rows are closed, or on failure.
-func (c *Cluster) fetch(ctx context.Context, settings plan.Settings, relation connect.Relation, schema types.Schema, release func()) (exec.Rows, error) {
+func (c *Cluster) fetch(
+	ctx context.Context, settings plan.Settings, relation connect.Relation, schema types.Schema, release func(),
+) (exec.Rows, error) {
 	items := []connect.Item{{SQL: "true", Name: "unit"}}
 	for i, field := range schema {
 		items = append(items, connect.Item{SQL: toStored(position(i), field.Type), Name: position(i)})

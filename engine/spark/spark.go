@@ -84,7 +84,8 @@ var fileSettings = map[string]string{
 }
 
 // tuning matches the settings of a pipeline that are passed on because they change only how fast a query is.
-var tuning = regexp.MustCompile(`^spark\.sql\.(shuffle\.partitions|autoBroadcastJoinThreshold|broadcastTimeout|adaptive\..+|files\.maxPartitionBytes)$`)
+var tuning = regexp.MustCompile(`^spark\.sql\.(shuffle\.partitions|autoBroadcastJoinThreshold|broadcastTimeout|` +
+	`adaptive\..+|files\.maxPartitionBytes)$`)
 
 // session gives the one session that has a query's settings.
 func (c *Cluster) session(settings plan.Settings) *connect.Session {

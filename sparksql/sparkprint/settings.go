@@ -51,7 +51,8 @@ func Conf(settings plan.Settings) map[string]string {
 }
 
 // settingless are the commonest functions that are the same in any zone, and with or without ANSI mode.
-var settingless = strings.Fields("array map struct named_struct and or not = <=> < <= > >= in between isnull isnotnull when if coalesce count min max")
+var settingless = strings.Fields("array map struct named_struct and or not = <=> < <= > >= " +
+	"in between isnull isnotnull when if coalesce count min max")
 
 // foreign prints an expression that was resolved under another value of a setting than the session's, if it is a constant.
 func (p *printer) foreign(e plan.Expr) (sql string, ok bool) {

@@ -28,6 +28,9 @@ const (
 	unpackedRatio = 200
 )
 
+// startBytes is how much of a file is looked at to find its encoding.
+const startBytes = 512
+
 // headBytes is how much of a file's text is looked at to find its layout.
 const headBytes = 128 << 10
 
@@ -108,7 +111,7 @@ func openText(ctx context.Context, in Input, o *options.Options, survey *Survey)
 	if err != nil {
 		return nil, err
 	}
-	raw := bufio.NewReaderSize(content, 512)
+	raw := bufio.NewReaderSize(content, startBytes)
 	start, err := raw.Peek(raw.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -1,7 +1,8 @@
 // Package formats reads each file format as records.
 //
 // A file is read twice. Examine passes over all of it to learn its layout and what its columns hold; Read then
-// yields its records, unless Direct shows that an executor can read the file as it is.
+// yields its records, unless Direct shows that an executor can read the file as it is. For a cluster, a Sieve stands in
+// for both passes where it can.
 package formats
 
 import (

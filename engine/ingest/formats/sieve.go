@@ -11,7 +11,6 @@ import (
 	"tarn/engine/ingest/delimited"
 	"tarn/engine/ingest/infer"
 	"tarn/engine/ingest/options"
-	"tarn/engine/ingest/record"
 	"tarn/sparksql/types"
 )
 
@@ -125,10 +124,10 @@ func (s *Sieve) Examine(ctx context.Context, in Input, o *options.Options, known
 		}
 	})
 	widen(survey.Columns, s.usual)
-	survey.sieve = &Sieve{Sieve: s.Sieve, groups: s.groups, usual: s.usual, respelled: s.respelled, odd: odd}
-	if s.Header {
-		survey.sieve.head = slices.Clone(s.head[:bytes.IndexByte(s.head, '\n')+1])
-	}
+	// ReadOdd needs only the lines that have the header and show the encoding.
+	from := min(startBytes, len(s.head)-1)
+	start := slices.Clone(s.head[:from+bytes.IndexByte(s.head[from:], '\n')+1])
+	survey.sieve = &Sieve{Sieve: s.Sieve, head: start, groups: s.groups, usual: s.usual, respelled: s.respelled, odd: odd}
 	return survey
 }
 
@@ -165,71 +164,5 @@ func widen(column, usual *infer.Column) {
 	widen(column.Element, usual.Element)
 	for i, member := range usual.Members {
 		widen(column.Member([]byte(member.Name), i), member)
-	}
-}
-
-// HasOddLines reports whether a survey was made through a Sieve that left lines for ReadOdd.
-func (s *Survey) HasOddLines() bool { return s.sieve != nil && len(s.sieve.odd) > 0 }
-
-// ReadOdd yields the records of the lines that the part which Sifted gives leaves out.
-func ReadOdd(ctx context.Context, in Input, o *options.Options, survey *Survey, yield Yield) error {
-	odd := newExcerpt(survey.sieve.head, survey.sieve.odd)
-	return Read(ctx, in.holding(odd.content()), o, survey, func(r *record.Record) error {
-		r.Line = odd.lineInFile(r.Line)
-		return yield(r)
-	})
-}
-
-// Sifted is Direct for the usual lines alone, of a file that was examined through a Sieve.
-func Sifted(survey *Survey, schema types.Schema, fills func(index int) bool, o *options.Options) *exec.FilePart {
-	s := survey.sieve
-	if s == nil || o.Format == options.CSV && len(survey.table.names) != len(s.groups) {
-		return nil
-	}
-	part := &exec.FilePart{Format: exec.FileFormat(o.Format), Sifting: exec.Sifting{
-		Usual: s.Usual, Misfit: `(?s)\A` + cell.Word(".") + `\z`, RescueInto: schema.Index(o.RescuedColumn), RescuePath: o.RescuePath,
-	}}
-	// With nowhere to rescue it to, a misfit makes its whole record malformed.
-	takesMisfits := part.Sifting.RescueInto >= 0 || o.Mode == options.Permissive && schema.Index(o.CorruptColumn) < 0
-	for i, group := range s.groups {
-		usual, column := *s.usual.Members[i], exec.FileColumn{Name: group.name}
-		if o.Format == options.CSV {
-			column.Name = survey.table.names[i]
-		}
-		seen := survey.Columns.Member([]byte(column.Name), i)
-		if column.Into = schema.Index(column.Name); seen == nil {
-			return nil
-		}
-		usual.Convention = seen.Convention
-		t := types.String
-		if column.Into >= 0 {
-			t = schema[column.Into].Type
-			isTaken := slices.ContainsFunc(part.Columns, func(other exec.FileColumn) bool { return other.Into == column.Into })
-			if isTaken || schema[column.Into].Name != column.Name || !fills(column.Into) {
-				return nil
-			}
-		}
-		column.Misfits = group.words && t.Kind != types.KindString
-		if !s.fits(&usual, t, o) || column.Misfits && (!takesMisfits || !rejectsWords(t)) {
-			return nil
-		}
-		part.Columns = append(part.Columns, column)
-	}
-	return part
-}
-
-func rejectsWords(t types.Type) bool {
-	return t.IsNumeric() || t.IsDatetime() || t.Kind == types.KindBoolean
-}
-
-// fits reports whether a Sifter makes of a column's usual values what Read would. It has each as the file spells it.
-func (s *Sieve) fits(usual *infer.Column, t types.Type, o *options.Options) bool {
-	switch {
-	case t.Kind == types.KindString:
-		return !s.respelled || !usual.Holds(record.Object) && !usual.Holds(record.Array)
-	case o.Format == options.JSON && t.IsNumeric():
-		return usual.HoldsOnly(record.Number) && usual.Numbers.Standard(t, cell.Convention{})
-	default:
-		return isStandard(usual, t, o)
 	}
 }

@@ -114,7 +114,8 @@ func (c *Cluster) StartServer(ctx context.Context) (err error) {
 		"--driver-memory", "2g", "--executor-memory", "2g",
 		"--driver-java-options", c.java, "--conf", "spark.executor.extraJavaOptions="+c.java,
 		"--conf", "spark.connect.grpc.binding.address=127.0.0.1", "--conf", "spark.connect.grpc.binding.port="+c.port,
-		"--conf", "spark.ui.port="+c.page, "--conf", "spark.log.level=WARN", "--conf", "spark.sql.shuffle.partitions="+strconv.Itoa(max(1, c.config.Workers)),
+		"--conf", "spark.ui.port="+c.page, "--conf", "spark.log.level=WARN",
+		"--conf", "spark.sql.shuffle.partitions="+strconv.Itoa(max(1, c.config.Workers)),
 		"--conf", "spark.sql.files.maxPartitionBytes="+cmp.Or(c.config.BlockSize, "128m"), "spark-internal")
 	return errors.Join(err, awaitPort(ctx, c.server, c.port))
 }
