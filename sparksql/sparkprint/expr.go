@@ -127,6 +127,9 @@ func bound(frame *plan.Frame, b plan.Bound) string {
 	switch {
 	case b.Offset == nil:
 		return word
+	case frame.Rows && b.Offset.Value == int64(0):
+		// Spark takes an empty frame only with this spelling.
+		return "CURRENT ROW"
 	case frame.Rows:
 		return Literal(b.Offset.Value, types.Int) + " " + word
 	default:
