@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable
@@ -33,6 +34,12 @@ class UserDefinedFunction:
         self.returnType = DataType.fromDDL(declared) if isinstance(declared, str) else declared
         self._name = name or str(getattr(func, "__name__", type(func).__name__))
         self._id = next(_ids)
+
+    def _over(self, func: Callable[..., Any]) -> UserDefinedFunction:
+        """The same UDF with another body."""
+        other = copy.copy(self)
+        other.func, other._id = func, next(_ids)
+        return other
 
     def _host(self, name: str) -> dict[str, Any]:
         FUNCTIONS[self._id] = self
