@@ -81,6 +81,21 @@ func (o *origins) describeColumn(column *plan.Column) string {
 	return o.described[column.ID]
 }
 
+// describeSide says which rows a side of a join has, so that one side is never given the other's state.
+func (o *origins) describeSide(side plan.Relation) string {
+	var parts []string
+	plan.Walk(side, func(r plan.Relation) bool {
+		switch r := r.(type) {
+		case *plan.Scan:
+			parts = append(parts, strings.ToLower(r.Name))
+		case *plan.Filter:
+			parts = append(parts, o.describe(r.Condition))
+		}
+		return true
+	})
+	return digest(parts)
+}
+
 func digest(parts []string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:8])
@@ -99,6 +114,7 @@ func (s *Shape) signature(operator plan.Relation, kept []types.Schema, o *origin
 		parts = append(parts, fmt.Sprint(s.closingKey(operator), operator.Sets))
 	case *plan.Join:
 		kind, exprs = "join", asExprs(s.carriedBy(operator))
+		parts = append(parts, o.describeSide(operator.Left), o.describeSide(operator.Right))
 	default:
 		exprs = asExprs(asDistinct(operator).On)
 	}
