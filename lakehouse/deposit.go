@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -26,6 +27,9 @@ type Deposit struct {
 	mu        sync.Mutex
 	locations map[depositKey]string
 }
+
+// abandonPatience bounds how long a failed write waits for its files to be deleted.
+const abandonPatience = 10 * time.Second
 
 // depositKey has the size so that a file that grew after it was added is not taken for stored.
 type depositKey struct {
@@ -86,6 +90,14 @@ func (d *Deposit) wait() error {
 		return nil
 	}
 	return d.uploads.Wait()
+}
+
+// Abandon closes a deposit whose change was not committed, and has the collector take its files if it can now.
+func (d *Deposit) Abandon() {
+	d.Close()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(d.ctx), abandonPatience)
+	defer cancel()
+	_, _ = d.lake.Collect(ctx, d.uuid, Collection{})
 }
 
 // Close stops what is still being stored.

@@ -42,7 +42,6 @@ func TestFilesStoredAheadOfACommitAreSafeUntilItIsGivenUp(t *testing.T) {
 			h.check(tx.Commit(t.Context(), nil))
 		}
 		tx.Close()
-		h.check(h.Lake.CollectDropped(t.Context()))
 		if commits {
 			h.expect("100000", "SELECT count(text) FROM t", h.table("new").Scan())
 		} else if left := h.storedFiles(); left > 0 {

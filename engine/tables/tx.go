@@ -32,17 +32,17 @@ func (s Store) Begin(author lakehouse.Author) *Tx {
 
 // Close removes the staged files. Committed ones stay in their tables.
 func (tx *Tx) Close() {
-	tx.closeDeposits()
+	tx.endDeposits((*lakehouse.Deposit).Abandon)
 	if tx.scratch != nil {
 		tx.scratch.Remove()
 		tx.scratch = nil
 	}
 }
 
-func (tx *Tx) closeDeposits() {
+func (tx *Tx) endDeposits(end func(*lakehouse.Deposit)) {
 	for _, w := range tx.writers {
 		if w.change.Deposit != nil {
-			w.change.Deposit.Close()
+			end(w.change.Deposit)
 			w.change.Deposit = nil
 		}
 	}
@@ -89,11 +89,11 @@ func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) 
 		return nil, nil
 	}
 	committed, err := tx.store.Lake.Commit(ctx, commit)
-	// Their leases would keep the collector from the upkeep that follows.
-	tx.closeDeposits()
 	if err != nil {
 		return nil, explain(err)
 	}
+	// Their leases would keep the collector from the upkeep that follows.
+	tx.endDeposits((*lakehouse.Deposit).Close)
 	for i, w := range changed {
 		w.Table = &Table{Table: committed[i], Definition: w.definition, store: tx.store, stored: w.stored}
 	}

@@ -26,9 +26,9 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// grow takes 600 MiB and waits to be killed.
+// grow takes 800 MiB and waits to be killed.
 func grow() {
-	held := bytes.Repeat([]byte{1}, 600<<20)
+	held := bytes.Repeat([]byte{1}, 800<<20)
 	time.Sleep(time.Minute)
 	runtime.KeepAlive(held)
 }
