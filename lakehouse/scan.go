@@ -33,6 +33,9 @@ type File struct {
 	stats func() fileStats
 }
 
+// Foreign reports whether another engine wrote the file.
+func (f File) Foreign() bool { return !ownFile.MatchString(f.ID) }
+
 func (f File) isDeletes() bool { return f.entry.DataFile().ContentType() != iceberg.EntryContentData }
 
 // Partition identifies the file's partition within its table.

@@ -56,7 +56,8 @@ func partSQL(request duckprint.ScanRequest, leaf *exec.TableScan, part exec.Part
 	})
 	used := slices.DeleteFunc(slices.Clone(request.Used), func(i int) bool { return i >= len(leaf.Columns) })
 	source := readStored(paths, leaf.Columns, used)
-	if len(used) > 0 && len(paths) <= maxFilesWithStatistics && hasNames(leaf, used) {
+	foreign := slices.ContainsFunc(part.Files, func(file exec.StoredFile) bool { return file.Foreign })
+	if len(used) > 0 && len(paths) <= maxFilesWithStatistics && !foreign && hasNames(leaf, used) {
 		source = readNamed(paths, leaf.Columns, used)
 	}
 	return sql + " FROM " + source + " WHERE true" + positionTest("IN", part.Only, ids) + positionTest("NOT IN", part.Except, ids)

@@ -20,7 +20,7 @@ type StoredColumn struct {
 // then the row's position in its file.
 type TableScan struct {
 	Columns []StoredColumn
-	// Unaltered holds the ids of the columns that every file has, under their present names and types.
+	// Unaltered holds the ids of the columns that every file of Tarn's has, under their present names and types.
 	Unaltered []int
 	// Names lists, in lower case, every name that a column has in some file. It matters only beside Unaltered.
 	Names []string
@@ -47,6 +47,8 @@ type Part struct {
 type StoredFile struct {
 	Path string
 	Size int64
+	// Foreign is set when another engine wrote the file, which may have spelled its columns in its own way.
+	Foreign bool
 	// ID is the name that delete files know the file by.
 	ID        string
 	Constants []value.Value

@@ -3,6 +3,8 @@ package tables
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -155,4 +157,20 @@ func movedNestedField(table *lakehouse.Table) string {
 		}
 	}
 	return moved
+}
+
+// plainName matches the names that Iceberg's own writers keep in Parquet. They write `a b` as a_x20b.
+var plainName = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]*$`)
+
+// respelledNestedField finds a nested field whose name is not plain. Those are read by name, not by id.
+func respelledNestedField(columns []exec.StoredColumn) string {
+	for _, column := range columns {
+		if i := slices.IndexFunc(column.Nested, func(field exec.StoredColumn) bool { return !plainName.MatchString(field.Name) }); i >= 0 {
+			return column.Nested[i].Name
+		}
+		if found := respelledNestedField(column.Nested); found != "" {
+			return found
+		}
+	}
+	return ""
 }

@@ -107,6 +107,8 @@ func TestIntegrationPyIcebergReadsMinIO(t *testing.T) {
 func TestIntegrationTablesThatPyIcebergWrote(t *testing.T) {
 	h := newHome(t, lakehouse.Options{})
 	h.create("ours", "AS SELECT 1L id")
+	h.create("spaced", "AS SELECT 1L `order id`")
+	h.create("spaced_inside", "AS SELECT named_struct('order id', 1L) s")
 	h.python("write_samples.py", h.database(), "STEP=create")
 	theirs := h.table("theirs")
 	h.expect("1,a,{1, [x]},2024-01-01 00:00:00; 2,b,NULL,NULL", "SELECT * FROM t ORDER BY id", theirs.Scan())
@@ -115,6 +117,10 @@ func TestIntegrationTablesThatPyIcebergWrote(t *testing.T) {
 	h.check(err)
 	h.expect("3,c,1.5", "SELECT id, label, score FROM t", appended)
 	h.expect("1; 2; 3", "SELECT * FROM t ORDER BY id", h.insert("ours", "SELECT 3L id").Scan())
+	h.expect("1; 2", "SELECT * FROM t ORDER BY 1", h.table("spaced").Scan())
+	if _, err := h.Collect(t.Context(), h.query("SELECT * FROM t", h.table("spaced_inside").Scan())); diag.Condition(err) != diag.ConditionUnsupported {
+		t.Errorf("a nested field that they respelled gave %v", err)
+	}
 	h.python("write_samples.py", h.database(), "STEP=delete")
 	h.expect("2,b; 3,c", "SELECT id, label FROM t ORDER BY id", h.table("theirs").Scan())
 	if _, _, err := h.table("theirs").Appended(t.Context(), theirs.Position(), false); diag.Condition(err) != tables.ConditionSourceChanged {

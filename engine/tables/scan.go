@@ -8,6 +8,7 @@ import (
 	"tarn/engine/exec"
 	"tarn/lakehouse"
 	"tarn/lakehouse/objstore"
+	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -140,6 +141,7 @@ func (t *Table) pin(ctx context.Context, found []labelled, filters []lakehouse.F
 		return local
 	}
 	var parts []exec.Part
+	respelled := respelledNestedField(t.stored)
 	for i, slice := range pruned {
 		part := exec.Part{Except: pathsOf(slice.Except), Only: pathsOf(slice.Only)}
 		// Neighbours with the same deletes share a part, which keeps a long change feed's SQL short.
@@ -148,8 +150,13 @@ func (t *Table) pin(ctx context.Context, found []labelled, filters []lakehouse.F
 		}
 		last := &parts[len(parts)-1]
 		for _, file := range slice.Data {
+			if file.Foreign() && respelled != "" {
+				release()
+				return nil, nil, diag.Unsupported(diag.Range{}, "reading %s, whose nested field %s another engine has written under another name",
+					Quote(t.Name), quote(respelled))
+			}
 			constants := append(slices.Clone(found[i].labels), file.ID)
-			last.Files = append(last.Files, exec.StoredFile{Path: paths[numbers[file.ID]], Size: file.Object.Size, ID: file.ID, Constants: constants})
+			last.Files = append(last.Files, exec.StoredFile{Path: paths[numbers[file.ID]], Size: file.Object.Size, Foreign: file.Foreign(), ID: file.ID, Constants: constants})
 		}
 	}
 	return parts, release, nil

@@ -31,5 +31,7 @@ match os.environ["STEP"]:
         evolution.rename_column("name", "label").add_column("score", DoubleType()).commit()
         append("theirs", {"id": 3, "label": "c", "score": 1.5})
         append("ours", {"id": 2})
+        append("spaced", {"order id": 2})
+        append("spaced_inside", {"s": {"order id": 2}})
     case "delete":
         catalog.load_table("default.theirs").delete("id = 1")
