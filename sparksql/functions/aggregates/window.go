@@ -62,10 +62,7 @@ func positive(i int) func(*fn.Call) error {
 }
 
 func resolveOffset(c *fn.Call) error {
-	if c.T.Kind == types.KindNull {
-		c.T = c.Arg(2)
-		c.CastArg(0, c.T)
-	}
+
 	if !types.CanPass(c.Arg(2), c.T) {
 		return c.WrongType(2, c.T.Quoted())
 	}

@@ -60,6 +60,9 @@ func difference(c *fn.Call) *fn.Entry {
 	switch a, b := c.Arg(0), c.Arg(1); {
 	case isSpan(b):
 		return moved(c, -1)
+	case c.Legacy && (b.Kind == types.KindString || a.Kind == types.KindString && b.IsTimestamp()):
+		// Without ANSI mode the text is taken for a number.
+		return nil
 	case a.IsTimestamp() || b.IsTimestamp():
 		operand := "timestamp"
 		if a.Kind != types.KindTimestamp && b.Kind != types.KindTimestamp {
@@ -68,7 +71,7 @@ func difference(c *fn.Call) *fn.Entry {
 		return &fn.Entry{Takes: "end " + operand + ", start " + operand, Returns: "daytime", Label: fn.Infix("-"), Print: func(p *fn.Printing) string {
 			return p.Expand("epoch_us(" + wall(p, "$1", 0) + ") - epoch_us(" + wall(p, "$2", 1) + ")")
 		}}
-	case b.Kind == types.KindDate || a.Kind == types.KindDate && (b.Kind == types.KindString && !c.Legacy || b.Kind == types.KindNull):
+	case b.Kind == types.KindDate || a.Kind == types.KindDate && (b.Kind == types.KindString || b.Kind == types.KindNull):
 		c.T = types.Interval(types.Day, types.Day)
 		return &fn.Entry{Takes: "end date, start date", SQL: "($1 - $2) * 86400000000", Label: fn.Infix("-")}
 	case a.Kind == types.KindDate:
