@@ -14,6 +14,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -124,13 +125,20 @@ func TestIntegrationMinIOIsSlowOrStallsInMidWrite(t *testing.T) {
 		{name: "asks-for-patience", disturb: asksForPatience},
 		{name: "loses-an-answer", disturb: losesItsAnswer},
 		{name: "loses-every-answer", disturb: losesItsAnswer, always: true, fails: true},
-		{name: "stalls", disturb: stalls, always: true, fails: true, silence: time.Second},
+		{name: "stalls", disturb: stalls, always: true, fails: true, silence: 3 * time.Second},
 	} {
 		config, reach := l.onMinIO(c.name), server.S3Config
 		reach.Silence = c.silence
-		config.Store = troubledStore(t, reach, c.always, c.disturb)
+		var disturbed atomic.Bool
+		config.Store = troubledStore(t, reach, c.always, func(store http.Handler, w http.ResponseWriter, r *http.Request) {
+			disturbed.Store(true)
+			c.disturb(store, w, r)
+		})
 		if err := l.update(config); (err != nil) != c.fails || c.fails && !strings.Contains(err.Error(), "the object store is unavailable") {
 			t.Errorf("when the store %s, the update gave %v", c.name, err)
+		}
+		if !disturbed.Load() {
+			t.Errorf("the update ended before the store %s", c.name)
 		}
 		l.recoversFromStore(config.Home, "a store that "+c.name)
 	}

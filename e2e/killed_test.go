@@ -41,13 +41,13 @@ func TestAnUpdateSurvivesTheDeathOfItsKernelAndItsServer(t *testing.T) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	l.check(err)
 	defer listener.Close()
-	deadline := time.Now().Add(2 * time.Minute)
-	l.check(listener.SetDeadline(deadline))
+	const patience = 2 * time.Minute
 	killInMidUpdate := func(kill func(kernel int)) {
+		l.check(listener.SetDeadline(time.Now().Add(patience)))
 		python, err := listener.Accept()
 		l.check(err)
 		defer python.Close()
-		l.check(python.SetDeadline(deadline))
+		l.check(python.SetDeadline(time.Now().Add(patience)))
 		var kernel int
 		_, err = fmt.Fscanln(python, &kernel)
 		l.check(err)
