@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tarn/bench/harness"
+	"tarn/lakehouse/objstore"
 	"tarn/lakehouse/s3test"
 )
 
@@ -73,8 +74,16 @@ func MinIO(ctx context.Context, b *harness.Bench) error {
 	}
 	defer server.Stop()
 	local := &home{workload: w}
-	remote := &home{workload: w, env: server.Environment(), flags: []string{"--warehouse", "s3://" + s3test.Bucket + "/warehouse"}}
-	times, err := b.Medians(local.full(ctx, "local"), remote.full(ctx, "remote"))
+	const warehouse = "s3://" + s3test.Bucket + "/warehouse"
+	remote := &home{workload: w, env: server.Environment(), flags: []string{"--warehouse", warehouse}}
+	loadRemotely := remote.full(ctx, "remote")
+	times, err := b.Medians(local.full(ctx, "local"), func(round int) (time.Duration, error) {
+		// Each local round starts by removing the last one's tables, so this does too.
+		if err := empty(ctx, objstore.New(server.S3Config), warehouse); err != nil {
+			return 0, err
+		}
+		return loadRemotely(round)
+	})
 	if err != nil {
 		return err
 	}
@@ -82,6 +91,18 @@ func MinIO(ctx context.Context, b *harness.Bench) error {
 	b.Time("MinIO on the same cores", times[1], 0)
 	b.Ratio("against the local disk", times[1], times[0], 1.25)
 	return remote.agree(ctx)
+}
+
+func empty(ctx context.Context, store objstore.Store, folder string) error {
+	for object, err := range store.List(ctx, folder) {
+		if err == nil {
+			err = store.Delete(ctx, object.Location)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Scale times ten times the input under a memory limit, once.
