@@ -82,7 +82,7 @@ tools:
 	scripts/install-tools '$(TARN_TOOLS)' minio-server pyiceberg pyarrow pandas=3 sqlalchemy ruff mypy golangci-lint docker-compose
 
 spark-tools:
-	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 pyarrow pandas openjdk=17
+	scripts/install-tools '$(TARN_SPARK)' pyspark=4.1.2 pyarrow pandas openjdk=17 grpcio grpcio-status googleapis-common-protos protobuf pyyaml zstandard
 
 $(MODULES): frontend/package-lock.json | requirements
 	cd frontend && npm ci --no-audit --no-fund
