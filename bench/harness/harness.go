@@ -39,7 +39,8 @@ type Run struct {
 	Stdout string
 	// CPU is the time that the program itself kept the cores busy.
 	Took, CPU time.Duration
-	PeakBytes int64
+	// DiskBytes is what it read that the page cache did not hold.
+	PeakBytes, DiskBytes int64
 }
 
 // Tarn runs the binary in Dir.
@@ -58,7 +59,7 @@ func (b *Bench) Command(ctx context.Context, env []string, program string, args 
 	}
 	run := Run{Stdout: stdout.String(), Took: time.Since(start), CPU: command.ProcessState.UserTime() + command.ProcessState.SystemTime()}
 	if usage, ok := command.ProcessState.SysUsage().(*syscall.Rusage); ok {
-		run.PeakBytes = usage.Maxrss << 10
+		run.PeakBytes, run.DiskBytes = usage.Maxrss<<10, usage.Inblock*512
 	}
 	return run, nil
 }

@@ -40,8 +40,8 @@ func Cluster(count int) func(context.Context, *harness.Bench) error {
 		b.Time(fmt.Sprintf("%s rows on DuckDB", humanize.Comma(int64(count))), times[0], 0)
 		b.Time("on Spark", times[1], 0)
 		b.Time("on Spark, just after it started", first, 0)
-		b.Time("Tarn's own CPU time with DuckDB", local.cpu, 0)
-		b.Time("Tarn's own CPU time with Spark", remote.cpu, 0)
+		b.Time("Tarn's own CPU time with DuckDB", local.latest.CPU, 0)
+		b.Time("Tarn's own CPU time with Spark", remote.latest.CPU, 0)
 
 		fewLocally := func(int) (time.Duration, error) {
 			if err := w.land(ctx, fewRows); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"tarn/bench/harness"
@@ -105,26 +106,28 @@ func empty(ctx context.Context, store objstore.Store, folder string) error {
 	return nil
 }
 
-// Scale times ten times the input under a memory limit, once.
+// Scale times a full load beside one of ten times the input, both under a memory limit.
 func Scale(ctx context.Context, b *harness.Bench) error {
-	w, err := prepare(ctx, b)
+	usual, err := prepare(ctx, b)
 	if err != nil {
 		return err
 	}
-	h := &home{workload: w, flags: []string{"--conf", "memory_limit=2GB"}}
-	full := h.full(ctx, "home")
-	small, err := b.Medians(full)
-	if err = cmp.Or(err, w.land(ctx, 9*rows)); err != nil {
-		return err
-	}
-	large, err := full(0)
+	tenfold, err := prepareRows(ctx, b, 10*rows)
 	if err != nil {
 		return err
 	}
-	b.Time("100 million rows, memory_limit of 2 GB", large, 0)
-	b.Ratio("against 10 million", large, small[0], 11)
-	b.Figure("peak memory", float64(h.peakBytes)/gigabyte, 0, "GB")
-	return h.agree(ctx)
+	small := &home{workload: usual, flags: []string{"--conf", "memory_limit=2GB"}}
+	large := &home{workload: tenfold, flags: slices.Clone(small.flags)}
+	times, err := b.Medians(small.full(ctx, "small"), large.full(ctx, "large"))
+	if err != nil {
+		return err
+	}
+	b.Time("10 million rows, memory_limit of 2 GB", times[0], 0)
+	b.Time("100 million rows", times[1], 0)
+	b.Ratio("against 10 million", times[1], times[0], 11)
+	b.Figure("peak memory", float64(large.peakBytes)/gigabyte, 0, "GB")
+	b.Figure("read from the disk and not the page cache, last round", float64(large.latest.DiskBytes)/gigabyte, 0, "GB")
+	return large.agree(ctx)
 }
 
 const sparkSpec = `name: medallion

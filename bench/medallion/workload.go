@@ -46,7 +46,7 @@ func prepare(ctx context.Context, b *harness.Bench) (*workload, error) {
 }
 
 func prepareRows(ctx context.Context, b *harness.Bench, count int) (*workload, error) {
-	w := &workload{Bench: b, landing: filepath.Join(b.Dir, "landing")}
+	w := &workload{Bench: b, landing: filepath.Join(b.Dir, fmt.Sprint("landing-", count))}
 	if err := errors.Join(os.Mkdir(w.landing, 0o777), b.Write("medallion.sql", pipelineSQL)); err != nil {
 		return nil, err
 	}
@@ -86,14 +86,13 @@ type home struct {
 	*workload
 	env, flags []string
 	peakBytes  int64
-	// cpu is that of the latest update.
-	cpu time.Duration
+	latest     harness.Run
 }
 
 func (h *home) update(ctx context.Context) (time.Duration, error) {
 	args := append([]string{"run", "medallion.sql", "--conf", "landing=" + h.landing}, h.flags...)
 	run, err := h.Command(ctx, h.env, h.Binary, args...)
-	h.peakBytes, h.cpu = max(h.peakBytes, run.PeakBytes), run.CPU
+	h.peakBytes, h.latest = max(h.peakBytes, run.PeakBytes), run
 	return run.Took, err
 }
 

@@ -14,7 +14,9 @@ import (
 const (
 	// fileBytesProperty is Iceberg's setting for the size of a data file.
 	fileBytesProperty = "write.target-file-size-bytes"
-	defaultFileBytes  = "128MiB"
+	// defaultFileBytes is half the usual size because DuckDB closes its first file only at the end of a write, so the
+	// commit waits for that one and the last to be stored.
+	defaultFileBytes = "64MiB"
 )
 
 func fileBytesOf(properties map[string]string) (int64, error) {
