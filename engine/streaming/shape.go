@@ -124,11 +124,11 @@ func (s *Shape) overStream(r plan.Relation, inputs []flow) (flow, error) {
 			return static, refuse("a window function over a stream")
 		}
 	case *plan.Join:
-		left, right := inputs[0] == appending, inputs[1] == appending
-		if left && right {
-			s.operators = append(s.operators, r)
+		if inputs[0] != inputs[1] {
+			return appending, checkStaticJoin(r, inputs[0] == appending)
 		}
-		return appending, checkJoin(r, left, right)
+		s.operators = append(s.operators, r)
+		return appending, s.checkStreamJoin(r)
 	case *plan.SetOp:
 		if r.Kind != plan.Union || slices.Contains(inputs, static) {
 			return static, refuse("a set operation on a stream, other than a union of streams")
@@ -204,7 +204,7 @@ func (s *Shape) followsWatermark(operator plan.Relation) bool {
 	if aggregate, ok := operator.(*plan.Aggregate); ok {
 		return s.closingKey(aggregate) >= 0
 	}
-	return s.eventTime(operator.Output()) >= 0
+	return slices.ContainsFunc(plan.Inputs(operator), func(input plan.Relation) bool { return s.eventTime(input.Output()) >= 0 })
 }
 
 // closingKey gives the position of the key by which a watermark closes an aggregate's groups, or -1.

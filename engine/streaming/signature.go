@@ -3,6 +3,7 @@ package streaming
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tarn/sparksql/plan"
@@ -113,8 +114,11 @@ func (s *Shape) signature(operator plan.Relation, kept []types.Schema, o *origin
 		kind, exprs = "aggregate", plan.Exprs(operator)
 		parts = append(parts, fmt.Sprint(s.closingKey(operator), operator.Sets))
 	case *plan.Join:
-		kind, exprs = "join", asExprs(s.carriedBy(operator))
+		kind, exprs = "join", asExprs(slices.Concat(s.carriedBy(operator.Left), s.carriedBy(operator.Right)))
 		parts = append(parts, o.describeSide(operator.Left), o.describeSide(operator.Right))
+		if operator.Kind != plan.InnerJoin {
+			parts = append(parts, fmt.Sprint("kind ", operator.Kind))
+		}
 	default:
 		exprs = asExprs(asDistinct(operator).On)
 	}

@@ -113,7 +113,7 @@ func (s *step) runOperator(operator plan.Relation, kept []*state) plan.Relation 
 	case *plan.Aggregate:
 		return s.aggregate(operator, kept[0])
 	case *plan.Join:
-		return s.join(operator, kept[0], kept[1])
+		return s.join(operator, kept)
 	default:
 		return s.deduplicate(asDistinct(operator), kept[0])
 	}
