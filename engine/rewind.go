@@ -28,7 +28,7 @@ func (e *Engine) Rewind(ctx context.Context, pipeline, updateID string) ([]lakeh
 	if err != nil {
 		return nil, err
 	}
-	commit := lakehouse.Commit{Author: lakehouse.Author{Pipeline: pipeline, User: e.User}, Holds: map[string][]lakehouse.Position{}}
+	commit := lakehouse.Commit{Author: lakehouse.Author{Pipeline: pipeline, User: e.User}}
 	if commit.Changes, err = e.Lake.Rewinding(ctx, pipeline, point); err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (e *Engine) Rewind(ctx context.Context, pipeline, updateID string) ([]lakeh
 		return nil, err
 	}
 	for flow, held := range positions {
-		commit.Holds[checkpoints.Holder(flow)] = held
+		commit.Holds = append(commit.Holds, lakehouse.Hold{Holder: checkpoints.Holder(flow), Positions: held})
 	}
 	commit.Record = func(tx *sql.Tx, _ int64) error { return checkpoints.Rewind(tx, point) }
 	_, err = e.Lake.Commit(ctx, commit)

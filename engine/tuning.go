@@ -15,6 +15,8 @@ import (
 type tuning struct {
 	retries, parallel                  int
 	firstPause, longestPause, interval time.Duration
+	// logDays is how long the event log keeps the pipeline's history. Zero is for ever.
+	logDays int
 }
 
 func readTuning(conf map[string]string, request report.Request) (tuning, error) {
@@ -23,6 +25,7 @@ func readTuning(conf map[string]string, request report.Request) (tuning, error) 
 		readCount(conf, "spark.sql.pipelines.maxFlowRetryAttempts", 0, &t.retries),
 		readCount(conf, "pipelines.maxFlowRetryAttempts", 0, &t.retries),
 		readCount(conf, "spark.sql.pipelines.execution.maxConcurrentFlows", 1, &t.parallel),
+		readCount(conf, "tarn.eventLog.retentionDays", 1, &t.logDays),
 		readPause(conf, "spark.sql.pipelines.execution.watchdog.minRetryTime", &t.firstPause),
 		readPause(conf, "spark.sql.pipelines.execution.watchdog.maxRetryTime", &t.longestPause),
 		readPause(conf, "pipelines.trigger.interval", &t.interval),

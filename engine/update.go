@@ -91,6 +91,9 @@ func (u *update) run(ctx context.Context) error {
 		if err := u.board.recorder.Flush(ctx); err != nil {
 			return err
 		}
+		if err := u.expireLog(ctx); err != nil {
+			return err
+		}
 		busy := u.round(ctx, g)
 		if !u.request.Continuous || ctx.Err() != nil || !u.board.anyAlive() {
 			return nil
@@ -103,6 +106,15 @@ func (u *update) run(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// expireLog keeps the event log within its retention: at an update's start, and now and then in a continuous one.
+func (u *update) expireLog(ctx context.Context) error {
+	const everyRounds, centuryDays = 100, 36500
+	if u.tuning.logDays == 0 || u.rounds%everyRounds != 0 {
+		return nil
+	}
+	return u.Log.Expire(ctx, u.pipeline.Name, u.Lake.Now().AddDate(0, 0, -min(u.tuning.logDays, centuryDays)))
 }
 
 // resolve gives the graph beside the error when the pipeline has mistakes.

@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,10 +13,28 @@ import (
 type Position struct {
 	Table   string `json:"table"`
 	Version int64  `json:"version"`
+	// Snapshot tells apart the versions that a fork and production have given the same number. It is -1 for a version
+	// without a snapshot, and zero when it is not known.
+	Snapshot int64 `json:"snapshot,omitempty"`
 }
 
 // Position is this version's place in the table's history.
-func (t *Table) Position() Position { return Position{Table: t.UUID, Version: t.Version} }
+func (t *Table) Position() Position {
+	return Position{Table: t.UUID, Version: t.Version, Snapshot: t.state.snapshotID()}
+}
+
+// IsAt reports whether this is the version at a position.
+func (t *Table) IsAt(p Position) bool {
+	p.Snapshot = cmp.Or(p.Snapshot, t.state.snapshotID())
+	return p == t.Position()
+}
+
+func (s state) snapshotID() int64 {
+	if s.Snapshot == nil {
+		return -1
+	}
+	return s.Snapshot.ID
+}
 
 // BrokenStream says why a table cannot be followed from a position.
 type BrokenStream struct {
@@ -120,9 +139,11 @@ func (t *Table) lineage(ctx context.Context, since Position) ([]Version, error) 
 		}
 	}
 	slices.Reverse(lineage)
-	switch {
-	case len(lineage) > 0 && lineage[0].Number == since.Version:
+	switch reached := len(lineage) > 0 && lineage[0].Number == since.Version; {
+	case reached && t.at(lineage[0]).IsAt(since):
 		return lineage, nil
+	case reached:
+		return nil, &BrokenStream{Table: t.Name, Cause: fmt.Sprintf("was forked, and its version %d is not the one that was read", since.Version)}
 	case since.Version > t.Version:
 		return nil, &BrokenStream{Table: t.Name, Cause: fmt.Sprintf("has no version after %d", t.Version)}
 	case next < since.Version:

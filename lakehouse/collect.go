@@ -231,7 +231,7 @@ func (c *collector) markListed(ctx context.Context, t *Table, covered map[int64]
 }
 
 func (c *collector) oldestKept(ctx context.Context, t *Table) (int64, error) {
-	retention, err := RetentionOf(t.state.Properties)
+	retention, err := t.Retention(ctx)
 	if err != nil {
 		return 0, err
 	}

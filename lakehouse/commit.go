@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -53,9 +54,9 @@ type Change struct {
 type Commit struct {
 	Author
 	Changes []Change
-	// Holds replaces, for each holder named, the positions after which the collector must keep every version.
-	// A holder's name starts with its pipeline's and a slash; its holds end with the pipeline's last table.
-	Holds map[string][]Position
+	Holds   []Hold
+	// Restarted lists the tables whose flows start over, which ends all that was held for them.
+	Restarted []Name
 	// Record adds the caller's own rows to the commit's transaction.
 	Record func(tx *sql.Tx, commit int64) error
 }
@@ -168,13 +169,7 @@ func (l *Lake) swap(ctx context.Context, tx *sql.Tx, commit Commit, drafts []*dr
 			w.publish(d)
 		}
 	}
-	for holder, positions := range commit.Holds {
-		w.exec(`DELETE FROM lake_holds WHERE (env, holder) = (?, ?)`, l.env, holder)
-		for _, position := range positions {
-			w.exec(`INSERT INTO lake_holds VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET version = min(version, excluded.version)`,
-				l.env, holder, position.Table, position.Version)
-		}
-	}
+	w.putHolds(l.env, commit)
 	if w.err != nil || commit.Record == nil {
 		return w.err
 	}
@@ -226,9 +221,24 @@ func (d *draft) rebase(ctx context.Context) error {
 	if latest.Version == d.Base.Version && latest.Env == d.Base.Env {
 		return nil
 	}
-	if !d.Blind || d.Shape != nil || !latest.state.sameShape(d.Base.state) {
-		return conflict
+	if independent, err := d.independentOf(ctx, latest); err != nil || !independent {
+		return cmp.Or(err, conflict)
 	}
 	d.Base = latest
 	return nil
+}
+
+// independentOf reports whether the change would have been the same had it started from a later version.
+func (d *draft) independentOf(ctx context.Context, latest *Table) (bool, error) {
+	switch {
+	case !latest.state.sameShape(d.Base.state) || latest.meta.LastColumnID != d.Base.meta.LastColumnID || latest.Owner != d.Base.Owner:
+		return false, nil
+	case latest.state.snapshotID() == d.Base.state.snapshotID(), d.Blind && d.Shape == nil:
+		return true, nil
+	case d.Rewrite:
+		added, removed, err := latest.filesChanged(ctx, d.Base)
+		return len(added.Except)+len(removed.Data)+len(removed.Except) == 0, err
+	default:
+		return false, nil
+	}
 }

@@ -138,6 +138,10 @@ func (d *draft) writeMetadata(ctx context.Context, now time.Time) error {
 	if d.Retain != nil {
 		retention.Age = *d.Retain
 	}
+	if d.Name.Part != "" {
+		// Earlier snapshots are listed only for other engines, which do not see a hidden table.
+		retention.Age = 0
+	}
 	meta.trim(time.UnixMilli(meta.LastUpdatedMs).Add(-retention.Age))
 	d.next.state = meta.state()
 	d.describeVersion()

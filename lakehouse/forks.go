@@ -39,6 +39,7 @@ func (l *Lake) Fork(ctx context.Context, pipeline string, record func(*sql.Tx) e
 		for _, uuid := range forked {
 			w.forkVersions(uuid, l.env)
 		}
+		w.forkHolds(pipeline, l.env)
 		w.exec(`INSERT OR IGNORE INTO lake_objects SELECT kind, catalog, schema, name, ?, owner, comment, definition, properties
 			FROM lake_objects WHERE (env, owner) = ('', ?)`, l.env, pipeline)
 		if w.err != nil {

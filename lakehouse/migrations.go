@@ -90,4 +90,6 @@ CREATE TABLE lake_forks (
 INSERT INTO lake_objects (kind, catalog, schema, name, env)
 VALUES ('catalog', 'spark_catalog', '', '', ''), ('schema', 'spark_catalog', 'default', '', '');
 INSERT OR IGNORE INTO iceberg_namespace_properties VALUES ('spark_catalog', 'default', 'exists', 'true');
+`, `
+ALTER TABLE lake_holds ADD COLUMN target TEXT NOT NULL DEFAULT '';
 `}

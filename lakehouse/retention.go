@@ -1,6 +1,8 @@
 package lakehouse
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -18,6 +20,18 @@ type Retention struct {
 	// Age counts from when the next version replaced it.
 	Age      time.Duration
 	Versions int64
+}
+
+// Retention is the table's own. A hidden companion has its table's, since the two are rewound and erased together.
+func (t *Table) Retention(ctx context.Context) (Retention, error) {
+	if t.Name.Part != "" {
+		if owner, err := t.lake.Load(ctx, t.Name.Hidden("")); err == nil {
+			t = owner
+		} else if !errors.Is(err, ErrNotFound) {
+			return Retention{}, err
+		}
+	}
+	return RetentionOf(t.state.Properties)
 }
 
 // RetentionOf reads a table's properties. The default is 7 days and 1,000 versions.

@@ -209,12 +209,6 @@ func (l *Lake) Rename(ctx context.Context, from, to Name) error {
 	})
 }
 
-// releaseHolds lets go of what is held for pipelines that no longer have a table.
-func (w *writer) releaseHolds() {
-	w.exec(`DELETE FROM lake_holds AS h WHERE NOT EXISTS (
-		SELECT 1 FROM lake_tables t WHERE t.env = h.env AND substr(holder, 1, length(owner) + 1) = owner || '/')`)
-}
-
 func (l *Lake) notOwnTable(name Name) error {
 	if l.env != "" {
 		return fmt.Errorf("%s: %w in the environment %s, which cannot drop or rename what is production's", name, ErrNotFound, l.env)

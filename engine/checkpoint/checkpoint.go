@@ -1,4 +1,4 @@
-// Package checkpoint remembers how far each flow has read. An update only adds rows, each under the number of the
+// Package checkpoint remembers how far each flow has read. An update adds rows, each under the number of the
 // commit that wrote the flow's output, in that commit's transaction; this is what makes a flow exactly-once.
 package checkpoint
 
@@ -136,13 +136,15 @@ func (s *seenSet) add(rows *sql.Rows) error {
 	return nil
 }
 
-// Save adds a checkpoint, and the files that each stream has read since the last, to a commit's transaction.
+// Save adds a checkpoint if it has moved, and the files that each stream has read since the last, to a commit's transaction.
 func (s *Store) Save(tx *sql.Tx, commit int64, flow string, next Checkpoint, read map[string][]places.File) error {
 	state, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)", s.Lake.Env(), s.Pipeline, flow, commit, string(state)); err != nil {
+	if _, err := tx.Exec(`INSERT INTO checkpoints SELECT ?1, ?2, ?3, ?4, ?5 WHERE ?5 IS NOT (
+		SELECT state FROM checkpoints WHERE (environment, pipeline, flow) = (?1, ?2, ?3) ORDER BY commit_number DESC LIMIT 1)`,
+		s.Lake.Env(), s.Pipeline, flow, commit, string(state)); err != nil {
 		return fmt.Errorf("save the checkpoint of %s: %w", flow, err)
 	}
 	for source, files := range read {

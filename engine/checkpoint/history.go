@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"tarn/lakehouse"
 	"tarn/lakehouse/sqlitedb"
@@ -57,6 +58,21 @@ func (s *Store) Rewind(tx *sql.Tx, commit int64) error {
 		return err
 	}
 	_, err = tx.Exec(`DELETE FROM checkpoints WHERE (pipeline, environment) = (?, ?) AND commit_number > ?`, s.Pipeline, s.Lake.Env(), commit)
+	return err
+}
+
+// Expire forgets the checkpoints of a flow that had been replaced by a commit, before which no rewind can go. The
+// seen files of a flow id go with its last checkpoint.
+func (s *Store) Expire(ctx context.Context, tx *sql.Tx, flow string, commit int64) error {
+	const ofFlow = ` FROM checkpoints WHERE (environment, pipeline, flow) = (?1, ?2, ?3) `
+	ids, err := sqlitedb.Select(ctx, tx, sqlitedb.Column[string], `DELETE`+ofFlow+`AND commit_number < (
+		SELECT max(commit_number)`+ofFlow+`AND commit_number <= ?4) RETURNING state ->> 'flowId'`, s.Lake.Env(), s.Pipeline, flow, commit)
+	for _, id := range slices.Compact(ids) {
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `DELETE FROM seen_files WHERE (environment, flow_id) = (?1, ?4)
+				AND ?4 != (SELECT state ->> 'flowId'`+ofFlow+`ORDER BY commit_number LIMIT 1)`, s.Lake.Env(), s.Pipeline, flow, id)
+		}
+	}
 	return err
 }
 

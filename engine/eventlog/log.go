@@ -95,6 +95,6 @@ type Update struct {
 	Request report.Request `json:"request"`
 	// Cluster is as in the summary, which is where it is stored.
 	Cluster string `json:"-"`
-	// Summary is nil while the update runs, and for one whose process was killed.
+	// Summary is nil while the update runs, for one whose process was killed, and once it has expired.
 	Summary *report.Summary `json:"summary,omitempty"`
 }

@@ -81,10 +81,13 @@ func (in *input) table(ctx context.Context, scan *plan.Scan, read *scope.TableRe
 			in.versions[key] = table
 		}
 	}
+	if err := in.run.tx.Read(ctx, table); err != nil {
+		return nil, err
+	}
 	if !scan.Streaming {
 		if in.run.dataset.Kind == report.MaterializedView || in.step.Flow.FromSnapshots() {
 			in.step.next.Inputs[key] = table.Position()
-			in.changed = in.changed || in.last.Inputs[key] != table.Position()
+			in.changed = in.changed || !table.IsAt(in.last.Inputs[key])
 		}
 		pinned := *read
 		pinned.Table = table

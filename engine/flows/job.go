@@ -135,6 +135,7 @@ func (r *run) open(ctx context.Context) error {
 	case table == nil, !r.Replace && table.Properties[graph.GenerationProperty] != d.Generation:
 		return diag.Errorf(d.Declared.At, "CONCURRENT_MODIFICATION", "`%s` was dropped or replaced while the update ran.", d.Label).WithHint("Run again.")
 	case r.Replace:
+		r.tx.Restart(d.Storage)
 		r.writer = r.tx.Edit(table)
 		err = r.writer.Replace(d.Definition)
 	case d.Kind == report.MaterializedView:
@@ -177,16 +178,35 @@ func (r *run) query(s *step, rows plan.Relation) exec.Query {
 	return exec.Query{Plan: rows, Settings: s.Flow.Scope.Settings, Progress: r.Progress}
 }
 
+// horizon is the earliest commit that the table can be rewound to.
+func (r *run) horizon(ctx context.Context) (int64, error) {
+	if r.writer.Table == nil {
+		return 0, nil
+	}
+	oldest, err := r.writer.Table.Oldest(ctx)
+	if oldest.Number == 0 {
+		return 0, err
+	}
+	return oldest.Commit, err
+}
+
 func (r *run) commit(ctx context.Context) error {
 	for _, s := range r.steps {
 		if err := r.keepViolations(ctx, r.tx, s); err != nil {
 			return err
 		}
-		r.tx.Hold(r.Graph.Checkpoints.Holder(s.Flow.Name), s.next.Positions()...)
+		r.tx.Hold(lakehouse.Hold{Holder: r.Graph.Checkpoints.Holder(s.Flow.Name), For: r.dataset.Storage, Positions: s.next.Positions()})
 	}
-	err := r.tx.Commit(ctx, func(tx *sql.Tx, commit int64) error {
+	horizon, err := r.horizon(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.tx.Commit(ctx, func(tx *sql.Tx, commit int64) error {
 		for _, s := range r.steps {
 			if err := r.Graph.Checkpoints.Save(tx, commit, s.Flow.Name, s.next, s.read); err != nil {
+				return err
+			}
+			if err := r.Graph.Checkpoints.Expire(ctx, tx, s.Flow.Name, horizon); err != nil {
 				return err
 			}
 			if err := r.record(tx, s, nil); err != nil {

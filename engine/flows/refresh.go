@@ -11,12 +11,16 @@ import (
 	"tarn/engine/eventlog"
 	"tarn/engine/graph"
 	"tarn/engine/refresh"
+	"tarn/engine/report"
+	"tarn/engine/tables"
+	"tarn/lakehouse"
+	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 )
 
 // refresh brings a materialized view up to date in the way that package refresh chooses.
 func (r *run) refresh(ctx context.Context, s *step) error {
-	view, err := r.view(ctx, s)
+	view, err := r.view(ctx, s, r.writer.Table)
 	if err != nil {
 		return err
 	}
@@ -44,12 +48,40 @@ func (r *run) refresh(ctx context.Context, s *step) error {
 	return r.append(ctx, s)
 }
 
-func (r *run) view(ctx context.Context, s *step) (refresh.View, error) {
+// Verify recomputes a materialized view from its stored inputs and compares it with its table. It writes nothing.
+func Verify(ctx context.Context, g *graph.Graph, d *graph.Dataset) (none report.Verification, _ error) {
+	if reason := d.Behind(); reason != "" {
+		return report.Verification{Unchecked: reason}, nil
+	}
+	f, store := d.Flows[0], g.World.Tables
+	r := &run{Job: &Job{Graph: g}, dataset: d, store: store, tx: store.Begin(lakehouse.Author{})}
+	defer r.tx.Close()
+	s, err := r.bind(ctx, f)
+	if diag.Condition(err) != "" {
+		return report.Verification{Unchecked: diag.Problems(err)[0].Message}, nil
+	} else if err != nil {
+		return none, err
+	}
+	view, err := r.view(ctx, s, d.Stored)
+	if err != nil {
+		return none, err
+	}
+	rows, err := f.ReplaceViews(s.rows, func(view *graph.Flow, rows plan.Relation) (plan.Relation, error) { return view.Rules.Kept(ctx, rows) })
+	if err == nil {
+		rows, err = f.Rules.Kept(ctx, rows)
+	}
+	if err != nil {
+		return none, err
+	}
+	return refresh.Verify(ctx, view, rows)
+}
+
+func (r *run) view(ctx context.Context, s *step, stored *tables.Table) (refresh.View, error) {
 	f := s.Flow
 	view := refresh.View{Store: r.store, Tx: r.tx, Name: r.dataset.Storage, Owner: r.Author.Pipeline, Query: s.rows, Settings: f.Scope.Settings}
 	view.Full = r.dataset.Declared.Spec.RefreshPolicy == "FULL"
 	if !r.Replace {
-		view.Stored = r.writer.Table
+		view.Stored = stored
 	}
 	// A state that cannot be read only costs a recomputation.
 	if view.Stored != nil && json.Unmarshal(s.next.State, &view.Last) != nil {

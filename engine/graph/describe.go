@@ -95,7 +95,7 @@ func (g *Graph) staleness(d *Dataset, stale map[*Dataset]string) string {
 		return ""
 	}
 	if d.Kind.Stored() && d.Stored == nil {
-		return "It has not been built yet."
+		return notBuilt
 	}
 	for _, f := range d.Flows {
 		if reason := g.flowStaleness(f); reason != "" && d.Kind.Stored() {
@@ -108,9 +108,18 @@ func (g *Graph) staleness(d *Dataset, stale map[*Dataset]string) string {
 	return ""
 }
 
+const (
+	notBuilt    = "It has not been built yet."
+	codeChanged = "Its code has changed since the last update."
+)
+
+func (f *Flow) edited() bool {
+	return f.Checkpoint == nil || f.Checkpoint.QueryHash != f.QueryHash || f.Checkpoint.CodeHash != f.CodeHash()
+}
+
 func (g *Graph) flowStaleness(f *Flow) string {
-	if f.Checkpoint == nil || f.Checkpoint.QueryHash != f.QueryHash || f.Checkpoint.CodeHash != f.CodeHash() {
-		return "Its code has changed since the last update."
+	if f.edited() {
+		return codeChanged
 	}
 	if f.Declared.Once || f.Query == nil {
 		return ""
@@ -127,7 +136,7 @@ func (g *Graph) flowStaleness(f *Flow) string {
 		}
 		table := g.storedTable(read)
 		at := cmp.Or(f.Checkpoint.Tables[read.Key()], f.Checkpoint.Inputs[read.Key()])
-		if table != nil && at != (lakehouse.Position{}) && at != table.Position() {
+		if table != nil && at != (lakehouse.Position{}) && !table.IsAt(at) {
 			return "Its input " + g.label(read.Name) + " has changed."
 		}
 	}
@@ -168,18 +177,16 @@ func Outline(pipeline *define.Pipeline) *report.Graph {
 	return g.Describe()
 }
 
-// Behind says why a table does not match its own code and its inputs as they are stored, or nothing.
-func (g *Graph) Behind(d *Dataset) string {
-	if d.Stored != nil && !d.Stored.Columns.Equal(d.Columns) {
+// Behind says why a materialized view's table does not match its code, or nothing.
+func (d *Dataset) Behind() string {
+	switch {
+	case d.Stored == nil:
+		return notBuilt
+	case !d.Stored.Columns.Equal(d.Columns):
 		return "Its columns have changed since the last update."
+	case d.Flows[0].edited():
+		return codeChanged
+	default:
+		return ""
 	}
-	if reason := g.staleness(d, nil); reason != "" {
-		return reason
-	}
-	for _, scan := range plan.Scans(d.Flows[0].Query) {
-		if read, ok := scan.Source.(*scope.FileRead); ok && !slices.Contains(d.Flows[0].Checkpoint.Listings, read.Fingerprint()) {
-			return "The files of " + scan.Name + " have changed."
-		}
-	}
-	return ""
 }

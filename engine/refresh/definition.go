@@ -1,9 +1,11 @@
 package refresh
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tarn/sparksql/duckprint"
 	"tarn/sparksql/functions"
@@ -27,6 +29,10 @@ func digest(view View) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		for _, f := range printed.Functions {
+			// Or a cast of text to a timestamp, which Spark counts as deterministic, would be a new query each day.
+			printed.SQL = strings.ReplaceAll(printed.SQL, f.Name, strings.TrimSuffix(f.Name, f.Day))
+		}
 		fmt.Fprintf(hash, " %q", printed.SQL)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil
@@ -34,17 +40,28 @@ func digest(view View) (string, error) {
 
 var clockFunctions = []string{"current_timestamp", "now", "localtimestamp", "getdate"}
 
-// Unrepeatable names something in the plans that gives other rows each time, or nothing.
-func Unrepeatable(plans ...plan.Relation) (name string) {
-	for _, root := range plans {
+// unrepeatable names something in the view's plans that gives other rows each time, or nothing.
+func (v View) unrepeatable() string {
+	return v.find(unrepeatableCall, func(node plan.Relation) string {
+		if _, ok := node.(*plan.Sample); ok {
+			return "TABLESAMPLE"
+		}
+		return ""
+	})
+}
+
+// find gives the first name that either function has for a part of the view's plans.
+func (v View) find(ofCall func(*plan.Call) string, ofNode func(plan.Relation) string) (name string) {
+	for _, root := range v.plans() {
 		plan.Walk(plan.Prune(root), func(node plan.Relation) bool {
-			if _, ok := node.(*plan.Sample); ok {
-				name = "TABLESAMPLE"
-			}
+			name = cmp.Or(name, ofNode(node))
 			for _, e := range plan.Exprs(node) {
 				plan.WalkExpr(e, func(e plan.Expr) bool {
-					if call, ok := e.(*plan.Call); ok && name == "" {
-						name = unrepeatableCall(call)
+					if window, ok := e.(*plan.Window); ok {
+						e = window.Call
+					}
+					if call, ok := e.(*plan.Call); ok {
+						name = cmp.Or(name, ofCall(call))
 					}
 					return name == ""
 				})
@@ -57,6 +74,8 @@ func Unrepeatable(plans ...plan.Relation) (name string) {
 
 func unrepeatableCall(call *plan.Call) string {
 	switch {
+	case strings.HasPrefix(call.Name, "secret#"), strings.HasPrefix(call.Name, "try_secret#"):
+		return "a secret"
 	case functions.Lookup(call.Name) == nil:
 		return "a Python function"
 	case call.Volatile, slices.Contains(clockFunctions, call.Name), call.Name == "unix_timestamp" && len(call.Args) == 0:

@@ -79,7 +79,7 @@ func acrossRows(node plan.Relation) string {
 	switch node := node.(type) {
 	case *plan.Project:
 		for _, item := range node.Items {
-			if _, ok := item.Expr.(*plan.Window); ok {
+			if plan.Contains(item.Expr, isWindow) {
 				return "a window function"
 			}
 		}
@@ -99,6 +99,11 @@ func acrossRows(node plan.Relation) string {
 		return "recursion"
 	}
 	return ""
+}
+
+func isWindow(e plan.Expr) bool {
+	_, ok := e.(*plan.Window)
+	return ok
 }
 
 func (d differ) union(ctx context.Context, node *plan.SetOp) (plan.Relation, error) {

@@ -153,6 +153,9 @@ func (r *refresher) store(ctx context.Context, g *grouping, totals plan.Relation
 
 func (r *refresher) emptied(ctx context.Context, g *grouping) (*tables.Writer, error) {
 	definition := tables.Definition{Columns: g.columns}
+	if w := r.Tx.Writer(g.name); w != nil {
+		return w, w.Replace(definition)
+	}
 	table, err := r.Store.Find(ctx, g.name)
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package refresh
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"tarn/engine/scope"
 	"tarn/engine/tables"
 	"tarn/lakehouse"
-	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 )
 
@@ -27,6 +25,8 @@ type input struct {
 	scan *plan.Scan
 	// table is nil when the scan reads something else.
 	table *tables.Table
+	// versioned is clear when there is no telling whether the scan's rows have changed.
+	versioned bool
 	// feed is set when the table's rows changed, and opaque when they changed in a way that cannot be followed.
 	feed   *tables.Feed
 	opaque error
@@ -59,6 +59,7 @@ func (r *refresher) findInputs() {
 		case *scope.FileRead:
 			version.Stamp = read.Fingerprint()
 		}
+		found.versioned = version != Input{}
 		r.inputs, r.state.Inputs = append(r.inputs, found), append(r.state.Inputs, version)
 	}
 }
@@ -67,14 +68,14 @@ func (r *refresher) findChanges(ctx context.Context) error {
 	for n, i := range r.inputs {
 		before, now := r.Last.Inputs[n], r.state.Inputs[n]
 		switch {
-		case now == Input{}:
+		case !i.versioned:
 			i.opaque = obstaclef("%s has no versions to compare", i.label())
 		case now == before:
 		case i.table == nil:
 			i.opaque = obstaclef("the files of %s changed", i.label())
 		case now.Stamp != "" || before.Stamp != "":
 			i.opaque = obstaclef("it reads the change feed of %s", i.label())
-		case now.Position.Table != before.Position.Table || now.Position.Version < before.Position.Version:
+		case now.Position.Table != before.Position.Table:
 			i.opaque = obstaclef("%s was made again", i.label())
 		case now.SchemaID != before.SchemaID:
 			i.opaque = obstaclef("the columns of %s changed", i.label())
@@ -89,7 +90,7 @@ func (r *refresher) findChanges(ctx context.Context) error {
 
 func (i *input) follow(ctx context.Context, since lakehouse.Position) error {
 	feed, err := i.table.Changes(ctx, since)
-	if _, mistake := errors.AsType[*diag.Error](err); mistake {
+	if isMistake(err) {
 		i.opaque = obstaclef("the changes to %s cannot be listed", i.label())
 		return nil
 	}

@@ -42,7 +42,7 @@ type View struct {
 	Stored *tables.Table
 	Last   *State
 
-	// Query gives the view's rows from the leaves of package scope, each pinned to a version of its table.
+	// Query gives the view's rows, in its columns' types, from the leaves of package scope, each pinned to a version.
 	Query    plan.Relation
 	Settings plan.Settings
 	// Declaration is whatever else decides the table, such as its columns, properties and rules, as text.
@@ -109,12 +109,17 @@ type refresher struct {
 	state  State
 }
 
+func newRefresher(view View) (r *refresher, err error) {
+	r = &refresher{View: view}
+	r.findInputs()
+	r.state.Definition, err = digest(view)
+	return r, err
+}
+
 // Prepare chooses a technique, and brings the view's hidden tables up to date in its transaction.
 func Prepare(ctx context.Context, view View) (*Work, error) {
-	r := &refresher{View: view}
-	r.findInputs()
-	var err error
-	if r.state.Definition, err = digest(view); err != nil {
+	r, err := newRefresher(view)
+	if err != nil {
 		return nil, err
 	}
 	work, err := r.incremental(ctx)
@@ -130,14 +135,14 @@ func Prepare(ctx context.Context, view View) (*Work, error) {
 
 // incremental fails with an obstacle when the view must be recomputed.
 func (r *refresher) incremental(ctx context.Context) (*Work, error) {
-	if name := Unrepeatable(r.plans()...); name != "" {
+	if name := r.unrepeatable(); name != "" {
 		r.state.Sparse = true
 		return nil, obstaclef("the query is not deterministic: it uses %s", name)
 	}
 	switch {
 	case r.Stored == nil:
 		return nil, obstacle("the view is new, or is being fully refreshed")
-	case r.Last == nil || r.Last.Definition != r.state.Definition || len(r.Last.Inputs) != len(r.inputs):
+	case r.redefined():
 		return nil, obstacle("the definition changed")
 	}
 	r.state.Kept, r.state.Sparse = r.Last.Kept, r.Last.Sparse
@@ -148,11 +153,20 @@ func (r *refresher) incremental(ctx context.Context) (*Work, error) {
 		return &Work{Technique: NoOp, Reason: "its query and its inputs are unchanged"}, nil
 	}
 	work, err := r.maintain(ctx)
-	if _, mistake := errors.AsType[*diag.Error](err); mistake {
+	if isMistake(err) {
 		// A row that has been deleted since may break the query. If a present one does, recomputing says so.
 		return nil, obstacle("the query failed on the changed rows")
 	}
 	return work, err
+}
+
+func (r *refresher) redefined() bool {
+	return r.Last == nil || r.Last.Definition != r.state.Definition || len(r.Last.Inputs) != len(r.inputs)
+}
+
+func isMistake(err error) bool {
+	_, is := errors.AsType[*diag.Error](err)
+	return is
 }
 
 func (r *refresher) maintain(ctx context.Context) (*Work, error) {
@@ -179,7 +193,11 @@ func (r *refresher) recompute(ctx context.Context, reason string) (*Work, error)
 	rows := make([]plan.Relation, len(groups))
 	for i, g := range groups {
 		var err error
-		if rows[i], err = r.store(ctx, g, g.Over(g.node.Input)); err != nil {
+		if rows[i], err = r.store(ctx, g, g.Over(g.node.Input)); isMistake(err) {
+			// The query itself may leave out the group that failed.
+			groups = nil
+			break
+		} else if err != nil {
 			return nil, err
 		}
 	}

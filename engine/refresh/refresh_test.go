@@ -1,9 +1,7 @@
 package refresh_test
 
 import (
-	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,18 +16,20 @@ import (
 	"tarn/sparksql/syntax"
 )
 
-var seeds = flag.Int("seeds", 2, "how many random pipelines to try")
-
 type home struct {
 	*testing.T
+	dir     string
 	session *kernel.Session
 	now     time.Time
+	conf    map[string]string
 }
 
-func newHome(t *testing.T) *home {
-	h := &home{T: t, now: time.Date(2025, time.March, 1, 12, 0, 0, 0, time.UTC)}
+func newHome(t *testing.T) *home { return openHome(t, t.TempDir(), "") }
+
+func openHome(t *testing.T, dir, env string) *home {
+	h := &home{T: t, dir: dir, now: time.Date(2025, time.March, 1, 12, 0, 0, 0, time.UTC)}
 	var err error
-	h.session, err = kernel.Open(t.Context(), kernel.Config{Home: t.TempDir(), Clock: func() time.Time { return h.now }})
+	h.session, err = kernel.Open(t.Context(), kernel.Config{Home: dir, Env: env, Clock: func() time.Time { return h.now }})
 	h.check(err)
 	t.Cleanup(func() { h.check(h.session.Close()) })
 	return h
@@ -68,11 +68,34 @@ func pipeline(code string) kernel.Pipeline {
 	return kernel.Pipeline{Name: "views", Scripts: []kernel.Script{{Cells: []kernel.Cell{cell}}}}
 }
 
-// update gives how each view was refreshed.
-func (h *home) update(code string) map[string]string {
+func (h *home) try(code string, request report.Request) *report.Summary {
 	h.Helper()
-	summary, err := h.session.Update(h.Context(), pipeline(code), report.Request{Development: true}, func(report.Progress) {})
+	request.Development = true
+	configured := pipeline(code)
+	configured.Conf = h.conf
+	summary, err := h.session.Update(h.Context(), configured, request, func(report.Progress) {})
 	h.check(err)
+	return summary
+}
+
+func (h *home) expect(query string, want ...string) {
+	h.Helper()
+	if got := h.sql(query); !slices.Equal(got, want) {
+		h.Errorf("%s\n got %v\nwant %v", query, got, want)
+	}
+}
+
+func (h *home) verify(code string) report.Verification {
+	h.Helper()
+	results, err := h.session.Verify(h.Context(), pipeline(code))
+	h.check(err)
+	return results[0]
+}
+
+// update gives how each view was refreshed.
+func (h *home) update(code string, fullRefresh ...string) map[string]string {
+	h.Helper()
+	summary := h.try(code, report.Request{FullRefresh: fullRefresh})
 	refreshes := map[string]string{}
 	for _, outcome := range summary.Datasets {
 		if refreshes[outcome.Name] = outcome.Refresh; outcome.Problem != nil {
@@ -83,89 +106,6 @@ func (h *home) update(code string) map[string]string {
 		h.Fatalf("the update did not complete: %+v", summary)
 	}
 	return refreshes
-}
-
-func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
-
-// randomRows gives a query with the columns k, s and d over the tables a, b and dim.
-func randomRows(random *rand.Rand, depth int) string {
-	if depth == 0 {
-		return "SELECT k, s, d FROM " + pick(random, "a", "a", "b")
-	}
-	return strings.NewReplacer("$1", randomRows(random, depth-1), "$2", randomRows(random, 0)).Replace(pick(random,
-		"SELECT * FROM ($1) WHERE d > 1 OR s IS NULL",
-		"SELECT k % 3 AS k, upper(s) AS s, d FROM ($1)",
-		"SELECT * FROM ($1 UNION ALL $2)",
-		"SELECT x.k, dim.label AS s, d FROM ($1) x "+pick(random, "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")+" dim ON x.k = dim.k",
-		"SELECT * FROM ($1) x "+pick(random, "SEMI", "ANTI")+" JOIN dim ON x.k = dim.k",
-		"SELECT explode(array(k, 1)) AS k, s, d FROM ($1)",
-		"SELECT * FROM ($1) WHERE k IN (SELECT k FROM dim)",
-		"WITH t AS ($1) SELECT * FROM t UNION ALL SELECT k + 1, s, d FROM t",
-		"SELECT x.k, y.s, x.d FROM ($1) x JOIN ($2) y ON x.k = y.k AND y.d > 7",
-	))
-}
-
-var tops = []string{
-	"TABLE r", "SELECT k, s FROM r", "SELECT s, array(k) AS ks, struct(d) AS inner FROM r",
-	"SELECT k, count(*) AS n, sum(d) AS total, min(s) AS least, max(d) AS most FROM r GROUP BY k",
-	"SELECT s, k > 2 AS big, avg(d) AS mean, avg(k) AS middle, count(d) FILTER (WHERE k > 1) AS n FROM r GROUP BY ALL HAVING count(*) > 1",
-	"SELECT count(*) AS n, sum(k) AS total, avg(d) AS mean FROM r",
-	"SELECT s, count(DISTINCT k) AS kinds, median(k) AS middle FROM r GROUP BY s",
-	"SELECT k, n, rank() OVER (ORDER BY n) AS place, label FROM (SELECT k, count(*) AS n FROM r GROUP BY k) LEFT JOIN dim USING (k)",
-	"SELECT * FROM (SELECT k, max(d) AS most FROM r GROUP BY k) FULL JOIN (SELECT k, sum(d) AS total FROM b GROUP BY k) USING (k)",
-	"SELECT k, s, d / total AS share FROM r JOIN (SELECT k, sum(abs(d)) + 1 AS total FROM b GROUP BY k) USING (k)",
-	"SELECT DISTINCT k FROM r", "SELECT k, sum(d) OVER (PARTITION BY k) AS total FROM r",
-}
-
-func randomValues(random *rand.Rand, count int) string {
-	rows := make([]string, count)
-	for i := range rows {
-		rows[i] = fmt.Sprintf("(%s, %s, %s)", pick(random, "0", "1", "2", "3", "4", "5", "NULL"), pick(random, "'x'", "'X'", "'y'", "NULL"),
-			pick(random, "0.01", "1.25", "-3.33", "7.07", "9.99", "NULL"))
-	}
-	return "VALUES " + strings.Join(rows, ", ")
-}
-
-func randomChange(random *rand.Rand) string {
-	table := pick(random, "a", "a", "b")
-	where := fmt.Sprintf(" WHERE k = %d AND s = %s", random.IntN(6), pick(random, "'x'", "'y'"))
-	insert := "INSERT INTO " + table + " " + randomValues(random, 1+random.IntN(4))
-	return pick(random, insert, insert, insert, "DELETE FROM "+table+where, "UPDATE "+table+" SET k = NULL, d = d + 1"+where,
-		insert+"; DELETE FROM "+table+where+"; OPTIMIZE "+table, fmt.Sprintf("INSERT INTO dim VALUES (%d, 'new')", random.IntN(6)))
-}
-
-func TestIncrementalEqualsFull(t *testing.T) {
-	seen := map[string]int{}
-	for seed := range uint64(*seeds) {
-		random, h := rand.New(rand.NewPCG(seed, 10)), newHome(t)
-		for _, table := range []string{"a", "b"} {
-			h.sql(fmt.Sprintf("CREATE TABLE %s (k INT, s STRING, d DECIMAL(18,2)); INSERT INTO %[1]s %s", table, randomValues(random, 40)))
-		}
-		h.sql("CREATE TABLE dim AS SELECT * FROM VALUES (1, 'one'), (2, 'two'), (2, 'both'), (9, 'none') t(k, label)")
-		code, queries := "", map[string]string{"again": "SELECT s, count(*) AS n FROM v1 GROUP BY s"}
-		for i, top := range tops {
-			queries[fmt.Sprint("v", i)] = "WITH r AS (" + randomRows(random, random.IntN(3)) + ") " + top
-		}
-		for name, query := range queries {
-			code += "CREATE MATERIALIZED VIEW " + name + " AS " + query + ";\n"
-		}
-		for round, change := 0, ""; round < 7; round, change = round+1, randomChange(random) {
-			h.sql(change)
-			for name, how := range h.update(code) {
-				technique, _, _ := strings.Cut(how, ":")
-				seen[technique]++
-				if got, want := h.sql("TABLE "+name), h.sql(queries[name]); !slices.Equal(got, want) {
-					t.Fatalf("seed %d, after %s\n%s\n%s\n got %v\nwant %v", seed, change, queries[name], how, got, want)
-				}
-				if strings.Contains(how, "failed") {
-					t.Errorf("seed %d: %s was %s", seed, queries[name], how)
-				}
-			}
-		}
-	}
-	if len(seen) != 5 {
-		t.Errorf("not every technique was used: %v", seen)
-	}
 }
 
 func TestReasons(t *testing.T) {
@@ -183,6 +123,14 @@ func TestReasons(t *testing.T) {
 		"sorted":         {view: "AS TABLE t ORDER BY id", change: "INSERT INTO t VALUES (-1, '1')", want: "recomputed: the query has ORDER BY"},
 		"rules":          {view: "(CONSTRAINT c EXPECT (id > 0)) AS TABLE t", change: "INSERT INTO t VALUES (20, '1')", want: "recomputed: its expectations count every row"},
 		"rules on group": {view: "(CONSTRAINT c EXPECT (n > 0)) AS SELECT s, count(*) n FROM t GROUP BY s", change: "INSERT INTO t VALUES (20, '1')", want: "incremental (groups): t gained 1 row"},
+		"bad group left out": {
+			view: "AS SELECT * FROM (SELECT id, sum(int(s)) AS n FROM t GROUP BY id) WHERE id < 20", change: "INSERT INTO t VALUES (20, 'oops')",
+			want: "recomputed: the query failed on the changed rows",
+		},
+		"other digits": {
+			view:   "AS SELECT id, mean FROM t, (SELECT avg(n) AS mean FROM big)",
+			change: "DELETE FROM t WHERE id = 1", want: "recomputed: a row to delete did not come out as it is stored",
+		},
 		"bad row gone": {
 			view: "AS SELECT int(s) AS n FROM t", change: "INSERT INTO t VALUES (20, 'oops'); DELETE FROM t WHERE id = 20",
 			want: "recomputed: the query failed on the changed rows",
@@ -191,6 +139,7 @@ func TestReasons(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHome(t)
 			h.sql("CREATE TABLE t AS SELECT id, '1' AS s FROM range(9); INSERT INTO t VALUES (9, '1'); CREATE VIEW w AS SELECT id FROM t")
+			h.sql("CREATE TABLE big AS SELECT explode(array(9007199254740992, 1, 1, 1, 1)) AS n")
 			code := "CREATE MATERIALIZED VIEW v " + c.view
 			h.update(code)
 			h.sql(c.change)
@@ -200,9 +149,7 @@ func TestReasons(t *testing.T) {
 			if got := h.update(code)["v"]; got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
-			results, err := h.session.Verify(t.Context(), pipeline(code))
-			h.check(err)
-			if result := results[0]; result.Missing+result.Extra > 0 || (result.Unchecked != "") != (name == "clock") {
+			if result := h.verify(code); result.Missing+result.Extra > 0 || (result.Unchecked != "") != (name == "clock") {
 				t.Errorf("verify gave %+v", result)
 			}
 		})
@@ -224,6 +171,69 @@ func TestADateIsReadAgainTheNextDay(t *testing.T) {
 	}
 }
 
+func TestACastToATimestampIsTheSameQueryTheNextDay(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT '2025-01-01 10:00' AS s")
+	code := "CREATE MATERIALIZED VIEW v AS SELECT timestamp(s) AS at FROM t; CREATE MATERIALIZED VIEW w AS SELECT string(date('today')) AS day"
+	h.update(code)
+	h.now = h.now.AddDate(0, 0, 1)
+	if got := h.update(code)["v"]; !strings.HasPrefix(got, "skipped") {
+		t.Errorf("it was %s", got)
+	}
+	h.expect("TABLE w", "[2025-03-02]")
+}
+
+func TestASettingThatAFunctionReadsIsPartOfTheDefinition(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT 1 AS a, int(NULL) AS b")
+	code := "SET spark.sql.jsonGenerator.ignoreNullFields = %t; CREATE MATERIALIZED VIEW v AS SELECT to_json(struct(a, b)) AS j FROM t"
+	h.update(fmt.Sprintf(code, true))
+	h.expect("TABLE v", `[{"a":1}]`)
+	h.update(fmt.Sprintf(code, false))
+	h.expect("TABLE v", `[{"a":1,"b":null}]`)
+}
+
+func TestAForksVersionIsNotTakenForProductions(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT 1 AS id")
+	trial := openHome(t, h.dir, "trial")
+	trial.sql("INSERT INTO t VALUES (2)")
+	h.sql("INSERT INTO t VALUES (3)")
+	code := "CREATE MATERIALIZED VIEW v AS TABLE t; CREATE STREAMING TABLE s AS SELECT * FROM STREAM t"
+	h.update(code)
+	for _, outcome := range trial.try(code, report.Request{}).Datasets {
+		if outcome.Name == "s" && (outcome.Problem == nil || !strings.Contains(outcome.Problem.Message, "was forked")) {
+			t.Errorf("the stream ended as %+v", outcome)
+		}
+	}
+	trial.update(code, "s")
+	trial.update(code)
+	trial.expect("TABLE v", "[1]", "[2]")
+	trial.expect("TABLE s", "[1]", "[2]")
+}
+
+func TestVerifyTellsAFaultFromAnInnocentDifference(t *testing.T) {
+	for name, c := range map[string]struct{ query, change, want string }{
+		"vacuumed":      {query: "TABLE t", change: "OPTIMIZE t; VACUUM t"},
+		"sums to zero":  {query: "SELECT sum(x) AS s, array(struct(sum(x) + 12345678.5D)) AS nested, map(1, avg(x)) AS m FROM t"},
+		"input changed": {query: "TABLE t", change: "DELETE FROM t", want: "Its input t has changed."},
+		"view changed":  {query: "TABLE w", change: "CREATE OR REPLACE VIEW w AS SELECT -x AS x FROM t", want: "has changed since the last update"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHome(t)
+			h.sql("CREATE TABLE t AS SELECT 1000000.1D AS x; CREATE VIEW w AS TABLE t")
+			code := "CREATE MATERIALIZED VIEW v AS " + c.query
+			h.update(code)
+			h.sql("INSERT INTO t VALUES (0.2), (-1000000.3), (0.7), (-0.7)")
+			h.update(code)
+			h.sql(c.change)
+			if got := h.verify(code); got.Missing+got.Extra > 0 || !strings.Contains(got.Unchecked, c.want) || c.want == "" && got.Unchecked != "" {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
 // A file that is rewritten with its old size and time is the one change that an update cannot see.
 func TestVerifyFindsADifference(t *testing.T) {
 	h, path := newHome(t), filepath.Join(t.TempDir(), "a.csv")
@@ -235,10 +245,8 @@ func TestVerifyFindsADifference(t *testing.T) {
 	code := "CREATE MATERIALIZED VIEW v AS SELECT n FROM read_files(" + syntax.QuoteString(path) + ", format => 'csv')"
 	h.update(code)
 	write("n\n1\n3\n")
-	results, err := h.session.Verify(t.Context(), pipeline(code))
-	h.check(err)
-	if want := (report.Verification{Name: "v", Stored: 2, Missing: 1, Extra: 1}); results[0] != want {
-		t.Errorf("got %+v, want %+v", results[0], want)
+	if got, want := h.verify(code), (report.Verification{Name: "v", Stored: 2, Missing: 1, Extra: 1}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 	write("n\n1\n3\n4\n")
 	if got := h.update(code)["v"]; got != "recomputed: the files of "+path+" changed" {

@@ -2,11 +2,14 @@ package refresh
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
-	"tarn/engine/tables"
+	"tarn/engine/exec"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
 )
 
 // maintainRows gives the view the rows that came, and takes out those that went.
@@ -43,16 +46,18 @@ func (r *refresher) netChange(ctx context.Context, added plan.Relation) (plan.Re
 	if err != nil {
 		return nil, err
 	}
-	over := analyze.Tables{}
-	var names []string
-	for name, rows := range map[string]plan.Relation{"added": added, "removed": removed} {
-		if rows, err = r.asStored(rows); err != nil {
-			return nil, err
+	added, names := numbered(added)
+	removed, _ = numbered(removed)
+	items, keys := slices.Clone(names), slices.Clone(names)
+	for i, column := range added.Output() {
+		if signs := zeroSigns(names[i], column.T); signs != "" {
+			// A key would lose the sign.
+			items[i], keys = fmt.Sprintf("first(%s) AS %[1]s", names[i]), append(keys, signs)
 		}
-		over[name], names = numbered(rows)
 	}
-	net, err := r.compose(ctx, over, `SELECT %[1]s, sum(n) AS n
-		FROM (SELECT *, 1 AS n FROM added UNION ALL SELECT *, -1 FROM removed) GROUP BY %[1]s HAVING sum(n) != 0`, strings.Join(names, ", "))
+	net, err := r.compose(ctx, analyze.Tables{"added": added, "removed": removed}, `SELECT %s, sum(n) AS n
+		FROM (SELECT *, 1 AS n FROM added UNION ALL SELECT *, -1 FROM removed) GROUP BY %s HAVING sum(n) != 0`,
+		strings.Join(items, ", "), strings.Join(keys, ", "))
 	if err != nil {
 		return nil, err
 	}
@@ -63,17 +68,21 @@ func (r *refresher) netChange(ctx context.Context, added plan.Relation) (plan.Re
 	return staged.Scan(), nil
 }
 
-// asStored casts the query's columns to the types that the table has for them.
-func (r *refresher) asStored(rows plan.Relation) (plan.Relation, error) {
-	project := &plan.Project{Input: rows}
-	for _, column := range rows.Output() {
-		e, err := tables.Assign(r.Settings, column, r.Stored.Columns[r.Stored.Columns.Index(column.Name)])
-		if err != nil {
-			return nil, err
-		}
-		project.Items = append(project.Items, plan.Assign(column.Name, e))
+// zeroSigns gives what tells -0.0 from 0.0 in a column, where SQL has them equal. It is empty for a type without them.
+func zeroSigns(name string, t types.Type) string {
+	switch {
+	case t.IsFloating():
+		return fmt.Sprintf("if(%s = 0, string(%[1]s), NULL)", name)
+	case hasFloating(t):
+		return "string(" + name + ")"
+	default:
+		return ""
 	}
-	return project, nil
+}
+
+func hasFloating(t types.Type) bool {
+	return t.IsFloating() || t.Elem != nil && hasFloating(*t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(field types.Field) bool { return hasFloating(field.Type) })
 }
 
 func (r *refresher) gained(ctx context.Context, net plan.Relation) (plan.Relation, error) {
@@ -89,15 +98,46 @@ func (r *refresher) gained(ctx context.Context, net plan.Relation) (plan.Relatio
 	return &plan.Named{Input: rows, Columns: columns}, nil
 }
 
-// lost finds stored rows to delete. Of equal rows any will do.
+// lost finds stored rows to delete, or gives nil when there are none. Of equal rows any will do.
 func (r *refresher) lost(ctx context.Context, net plan.Relation) (plan.Relation, error) {
+	count, err := r.compose(ctx, analyze.Tables{"net": net}, "SELECT -sum(n) FROM net WHERE n < 0")
+	if err != nil {
+		return nil, err
+	}
+	wanted, err := exec.First(ctx, r.Store.Executor, r.run(count))
+	if err != nil || wanted[0] == nil {
+		return nil, err
+	}
+	positions, err := r.positionsOf(ctx, net)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.Tx.Scratch(ctx, r.run(positions))
+	if err != nil {
+		return nil, err
+	}
+	if found.Rows != wanted[0] {
+		// A sum of doubles, or a LIMIT, over an input that did not change need not give what it gave before.
+		return nil, obstacle("a row to delete did not come out as it is stored")
+	}
+	return found.Scan(), nil
+}
+
+func (r *refresher) positionsOf(ctx context.Context, net plan.Relation) (plan.Relation, error) {
 	scan := r.Stored.Scan()
 	columns := r.storedColumns(scan)
 	stored, names := numbered(&plan.Project{Input: scan, Items: plan.Keep(append(columns, scan.Columns[len(scan.Columns)-2:]...)...)})
 	names, place := names[:len(names)-2], names[len(names)-2:]
+	same := each(names, "s.%[1]s <=> net.%[1]s")
+	for i, name := range names {
+		if signs := zeroSigns("s."+name, columns[i].T); signs != "" {
+			// The OR keeps this out of the join's keys, which are computed for every stored row.
+			same = append(same, fmt.Sprintf("(%s <=> %s OR net._pos < 0)", signs, zeroSigns("net."+name, columns[i].T)))
+		}
+	}
 	return r.compose(ctx, analyze.Tables{"stored": stored, "net": net}, `SELECT s.%s, s.%s FROM stored s JOIN net ON n < 0 AND %s
-		QUALIFY row_number() OVER (PARTITION BY %s ORDER BY s.%[1]s, s.%[2]s) <= -n`,
-		place[0], place[1], strings.Join(each(names, "s.%[1]s <=> net.%[1]s"), " AND "), strings.Join(each(names, "s.%[1]s"), ", "))
+		QUALIFY row_number() OVER (PARTITION BY net._file, net._pos ORDER BY s.%[1]s, s.%[2]s) <= -n`,
+		place[0], place[1], strings.Join(same, " AND "))
 }
 
 // storedColumns picks the query's columns from a scan of the view's table.

@@ -47,12 +47,6 @@ func (s Store) maintain(ctx context.Context, t *Table) (*Table, error) {
 	return t, s.Lake.CollectIfDue(ctx, t.UUID)
 }
 
-// Optimize merges a table's small files and applies its deletes. Streams see no change.
-func (s Store) Optimize(ctx context.Context, t *Table, author lakehouse.Author) (Compaction, error) {
-	_, done, err := s.compact(ctx, t, author, planAll)
-	return done, err
-}
-
 func planAll(partitions []rewrite) (chosen []rewrite) {
 	for _, partition := range partitions {
 		var data []lakehouse.File
@@ -180,46 +174,4 @@ func (w *Writer) rewrite(ctx context.Context, r rewrite) error {
 	}
 	w.Append(staged)
 	return nil
-}
-
-// Vacuum forgets the versions that are past retention, or past retain if that is set, and deletes the files that
-// nothing needs any more. It returns their locations. A dry run changes nothing.
-func (s Store) Vacuum(ctx context.Context, t *Table, author lakehouse.Author, retain *time.Duration, dryRun bool) ([]string, error) {
-	if retain == nil {
-		retention, err := lakehouse.RetentionOf(t.Properties)
-		if err != nil {
-			return nil, err
-		}
-		retain = &retention.Age
-	}
-	if !dryRun {
-		// Other engines may read any snapshot that the metadata file lists, so a commit unlists them first.
-		tx := s.Begin(author)
-		defer tx.Close()
-		w := tx.Edit(t)
-		w.Operation, w.change.Retain = "VACUUM", retain
-		if _, err := tx.commit(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-	return s.Lake.Collect(ctx, t.UUID, lakehouse.Collection{Retain: retain, DryRun: dryRun, Wait: true})
-}
-
-// Relocate rewrites the tables whose metadata names another folder, as after a restore, so that other engines can
-// read them.
-func (s Store) Relocate(ctx context.Context) error {
-	entries, err := s.Lake.Tables(ctx, Name{})
-	for _, entry := range entries {
-		if entry.Name.Part != "" || entry.UUID == "" {
-			continue
-		}
-		t, err := s.Find(ctx, entry.Name)
-		if err == nil && t != nil && t.Moved() {
-			_, err = s.Optimize(ctx, t, lakehouse.Author{})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return err
 }

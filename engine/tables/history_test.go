@@ -49,7 +49,7 @@ func TestRandomHistories(t *testing.T) {
 					held = table
 				}
 				tx := h.Begin(lakehouse.Author{})
-				tx.Hold("pipeline/flow", held.Position())
+				tx.Hold(lakehouse.Hold{Holder: "pipeline/flow", Positions: []lakehouse.Position{held.Position()}})
 				h.check(tx.Commit(t.Context(), nil))
 			}
 			for _, version := range must(table.History(t.Context(), 0)) {
@@ -229,4 +229,23 @@ func TestACommitIsAllOrNothing(t *testing.T) {
 	if h.table("new") != nil || h.table("old").Rows() != 1 {
 		t.Error("a failed commit changed a table")
 	}
+}
+
+func TestUpkeepAndWritersDoNotUndoEachOther(t *testing.T) {
+	h := newHome(t, lakehouse.Options{})
+	h.create("t", "AS SELECT 1 id")
+	before := h.insert("t", "SELECT explode(array(2, 3)) id")
+	h.insert("t", "SELECT 4 id")
+	must(h.Optimize(t.Context(), before, lakehouse.Author{}))
+	h.expect("1; 2; 3; 4", "SELECT id FROM t ORDER BY id", h.table("t").Scan())
+
+	before = h.table("t")
+	h.edit("t", func(w *tables.Writer) {
+		h.deleteFrom(w, "id = 2")
+		must(h.Vacuum(t.Context(), before, lakehouse.Author{}, new(time.Duration(0)), false))
+	})
+	if _, err := h.Optimize(t.Context(), before, lakehouse.Author{}); !errors.Is(err, lakehouse.ErrConflict) {
+		t.Errorf("a compaction from before the delete gave %v", err)
+	}
+	h.expect("1; 3; 4", "SELECT id FROM t ORDER BY id", h.table("t").Scan())
 }

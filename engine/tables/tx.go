@@ -16,10 +16,12 @@ type Tx struct {
 	// Warnings, after Commit, holds what went wrong with the upkeep that follows it.
 	Warnings []error
 
-	store   Store
-	author  lakehouse.Author
-	writers []*Writer
-	holds   map[string][]lakehouse.Position
+	store     Store
+	author    lakehouse.Author
+	writers   []*Writer
+	holds     []lakehouse.Hold
+	restarted []Name
+	leases    []*filelock.Lock
 
 	mu      sync.Mutex
 	scratch *filelock.Scratch
@@ -27,12 +29,16 @@ type Tx struct {
 
 // Begin starts a transaction. The caller closes it.
 func (s Store) Begin(author lakehouse.Author) *Tx {
-	return &Tx{store: s, author: author, holds: map[string][]lakehouse.Position{}}
+	return &Tx{store: s, author: author}
 }
 
 // Close removes the staged files. Committed ones stay in their tables.
 func (tx *Tx) Close() {
 	tx.endDeposits((*lakehouse.Deposit).Abandon)
+	for _, lease := range tx.leases {
+		lease.Release()
+	}
+	tx.leases = nil
 	if tx.scratch != nil {
 		tx.scratch.Remove()
 		tx.scratch = nil
@@ -59,8 +65,20 @@ func (tx *Tx) newFolder(ctx context.Context) (path string, err error) {
 	return os.MkdirTemp(tx.scratch.Path, "")
 }
 
-// Hold keeps every version after the positions from the collector, in place of what the holder held before.
-func (tx *Tx) Hold(holder string, positions ...lakehouse.Position) { tx.holds[holder] = positions }
+// Read keeps the collector from a table until Close, so that a version which was read is still there to Hold.
+func (tx *Tx) Read(ctx context.Context, t *Table) error {
+	lease, err := tx.store.Lake.Lease(ctx, t.UUID)
+	if err == nil {
+		tx.leases = append(tx.leases, lease)
+	}
+	return err
+}
+
+// Hold adds a hold to the commit.
+func (tx *Tx) Hold(hold lakehouse.Hold) { tx.holds = append(tx.holds, hold) }
+
+// Restart ends the holds that earlier commits made for a table's flows.
+func (tx *Tx) Restart(name Name) { tx.restarted = append(tx.restarted, name) }
 
 // Commit makes every change visible at once, with the rows that record, which may be nil, adds to lake.db.
 // A table that nothing changed gets no new version. It fails with lakehouse.ErrConflict when another writer came
@@ -77,7 +95,7 @@ func (tx *Tx) Commit(ctx context.Context, record func(tx *sql.Tx, commit int64) 
 }
 
 func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) error) ([]*Writer, error) {
-	commit := lakehouse.Commit{Author: tx.author, Holds: tx.holds, Record: record}
+	commit := lakehouse.Commit{Author: tx.author, Holds: tx.holds, Restarted: tx.restarted, Record: record}
 	var changed []*Writer
 	for _, w := range tx.writers {
 		if change, changes := w.finish(); changes {

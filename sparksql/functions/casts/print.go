@@ -70,11 +70,10 @@ func (c cast) inGo() string {
 	f := fn.GoFunc{Name: "cast", Args: []types.Type{c.from}, Result: c.to, Eval: func(args []value.Value) (value.Value, error) {
 		return caster.Cast(args[0], c.from, c.to)
 	}}
-	key := fmt.Sprint(c.mode, caster.Zone)
 	if c.from.Kind == types.KindString && c.to.Kind == types.KindTimestamp {
-		key += caster.Now.In(caster.Zone).Format(" 2006-01-02")
+		f.Day = caster.Now.In(caster.Zone).Format("20060102")
 	}
-	return c.out.CallGo(f, key, "$1")
+	return c.out.CallGo(f, fmt.Sprint(c.mode, caster.Zone), "$1")
 }
 
 // when takes the native text for the values that meet the condition, and leaves the odd ones to Go.

@@ -19,6 +19,8 @@ type GoFunc struct {
 	Result types.Type
 	// Volatile functions must run for every row.
 	Volatile bool
+	// Day, which ends Name, is the date in digits that Eval gives to a time of day without one.
+	Day string
 	// Eval is given NULL arguments too. It is safe for concurrent use and does not keep args.
 	Eval func(args []value.Value) (value.Value, error)
 	// Batch, if set, is used instead of Eval. It gives a result for each row of arguments.
@@ -55,7 +57,7 @@ func (o *Output) CallGo(f GoFunc, key string, args ...string) string {
 		identity = append(identity, t.DDL())
 	}
 	digest := sha256.Sum256([]byte(strings.Join(identity, "\x00")))
-	f.Name = fmt.Sprintf("tarn_%s_%x", strings.Map(nameChar, f.Name), digest[:8])
+	f.Name = fmt.Sprintf("tarn_%s_%x%s", strings.Map(nameChar, f.Name), digest[:8], f.Day)
 	if !slices.ContainsFunc(o.Funcs, func(known GoFunc) bool { return known.Name == f.Name }) {
 		o.Funcs = append(o.Funcs, f)
 	}

@@ -2,6 +2,8 @@ package fn
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -201,6 +203,11 @@ func (p *Printing) callGo(f GoFunc, args []string) string {
 		f.Name = "volatile_" + f.Name
 	}
 	key := fmt.Sprintf("%s %t %s", p.Entry.Takes, p.Legacy, p.Zone())
+	for _, setting := range slices.Sorted(maps.Keys(p.Settings.Conf)) {
+		if strings.HasPrefix(setting, "spark.sql.") {
+			key += fmt.Sprintf(" %q=%q", setting, p.Settings.Conf[setting])
+		}
+	}
 	for _, constant := range p.constants {
 		key += fmt.Sprintf(" %T %q", constant, fmt.Sprint(constant))
 	}

@@ -1,0 +1,98 @@
+package tables
+
+import (
+	"context"
+	"time"
+
+	"tarn/lakehouse"
+)
+
+// withCompanions gives a table and then its hidden tables, which hold copies and totals of its rows.
+func (s Store) withCompanions(ctx context.Context, t *Table) ([]*Table, error) {
+	entries, err := s.Lake.Tables(ctx, t.Name)
+	all := []*Table{t}
+	for _, entry := range entries {
+		if entry.Name.Part == "" {
+			continue
+		}
+		companion, err := s.Find(ctx, entry.Name)
+		if err != nil {
+			return nil, err
+		}
+		if companion != nil {
+			all = append(all, companion)
+		}
+	}
+	return all, err
+}
+
+// Optimize merges the small files of a table and its companions, and applies their deletes. Streams see no change.
+// The counts are the table's own.
+func (s Store) Optimize(ctx context.Context, t *Table, author lakehouse.Author) (own Compaction, err error) {
+	all, err := s.withCompanions(ctx, t)
+	for _, each := range all {
+		_, done, err := s.compact(ctx, each, author, planAll)
+		if err != nil {
+			return own, err
+		}
+		if each == t {
+			own = done
+		}
+	}
+	return own, err
+}
+
+// Vacuum forgets the versions of a table and its companions that are past retention, or past retain if that is set,
+// and deletes the files that nothing needs any more. It returns their locations. A dry run changes nothing.
+func (s Store) Vacuum(ctx context.Context, t *Table, author lakehouse.Author, retain *time.Duration, dryRun bool) (gone []string, err error) {
+	if retain == nil {
+		retention, err := t.Retention(ctx)
+		if err != nil {
+			return nil, err
+		}
+		retain = &retention.Age
+	}
+	all, err := s.withCompanions(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if !dryRun {
+		// Other engines may read any snapshot that the metadata file lists, so a commit unlists them first.
+		tx := s.Begin(author)
+		defer tx.Close()
+		for _, each := range all {
+			w := tx.Edit(each)
+			w.Operation, w.Blind, w.change.Retain = "VACUUM", true, retain
+		}
+		if _, err := tx.commit(ctx, nil); err != nil {
+			return nil, err
+		}
+	}
+	for _, each := range all {
+		files, err := s.Lake.Collect(ctx, each.UUID, lakehouse.Collection{Retain: retain, DryRun: dryRun, Wait: true})
+		if err != nil {
+			return nil, err
+		}
+		gone = append(gone, files...)
+	}
+	return gone, nil
+}
+
+// Relocate rewrites the tables whose metadata names another folder, as after a restore, so that other engines can
+// read them.
+func (s Store) Relocate(ctx context.Context) error {
+	entries, err := s.Lake.Tables(ctx, Name{})
+	for _, entry := range entries {
+		if entry.Name.Part != "" || entry.UUID == "" {
+			continue
+		}
+		t, err := s.Find(ctx, entry.Name)
+		if err == nil && t != nil && t.Moved() {
+			_, _, err = s.compact(ctx, t, lakehouse.Author{}, planAll)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
