@@ -133,6 +133,7 @@ func TestAnUpdateRunsOnlyThePythonCellsThatItNeeds(t *testing.T) {
 func TestDataFramesGivePySparksAnswers(t *testing.T) {
 	t.Parallel()
 	replayPrograms(t, "python3")
+	replayPrograms(t, "python3", "--connect")
 }
 
 func replayPrograms(t *testing.T, interpreter string, args ...string) {

@@ -3,17 +3,20 @@ package kernel
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"tarn/engine/authz"
 	"tarn/engine/define"
 	"tarn/engine/exec"
 	"tarn/engine/ingest"
 	"tarn/engine/places"
 	"tarn/kernel/python"
+	"tarn/lakehouse/objstore"
 	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
@@ -22,8 +25,21 @@ import (
 func (s *Session) openPython(home string) {
 	s.python = python.New(python.Config{
 		Library: filepath.Join(home, "python"), WorkDir: s.config.WorkDir, Environ: os.Environ(), Stdin: s.config.Stdin,
+		Mounts: slices.Collect(maps.Keys(s.config.Mounts)), Locate: s.locate,
 	})
 	s.closers = append(s.closers, s.python.Close)
+}
+
+func (s *Session) locate(path string, writes bool) (string, error) {
+	action := authz.Read
+	if writes {
+		action = authz.Write
+	}
+	place, err := s.places.Resolve(path, action)
+	if err == nil && objstore.IsRemote(place.Location) {
+		err = diag.Unsupported(diag.Range{}, "opening %s as a file, since it lies in S3", path).WithHint("Read it with spark.read.")
+	}
+	return place.Location, err
 }
 
 // stoppingFunctions makes the end of ctx interrupt Python's UDFs, until the function that it returns is called.

@@ -43,6 +43,8 @@ type Dataset struct {
 	Kind    report.Kind
 	Private bool
 	Spec    syntax.TableSpec
+	// Sink, when it is set, is the name by which flows write the table. No refresh takes a sink's rows away.
+	Sink string
 }
 
 // Flow writes a query's rows, or applies its changes, to one target.
@@ -66,11 +68,11 @@ type Flow struct {
 
 // Query gives a flow's query. It is called when the graph is resolved, and again each time the flow runs.
 // Calls for different flows may overlap, and one may be made while another is inside its Scope.
-type Query func(ctx context.Context, scope Scope) (syntax.Relation, error)
+type Query func(ctx context.Context, scope FlowScope) (syntax.Relation, error)
 
 // Snapshots gives the snapshot that follows a version, or a nil relation when there is none yet.
 // The first call has no version.
-type Snapshots func(ctx context.Context, scope Scope, after *syntax.Literal) (syntax.Relation, *syntax.Literal, error)
+type Snapshots func(ctx context.Context, scope FlowScope, after *syntax.Literal) (syntax.Relation, *syntax.Literal, error)
 
 // Scope lets code that builds a query look at other queries, also over datasets that are declared later.
 type Scope interface {
@@ -80,7 +82,14 @@ type Scope interface {
 	Rows(ctx context.Context, query syntax.Relation) (exec.Rows, error)
 }
 
+// FlowScope is the Scope of one flow.
+type FlowScope interface {
+	Scope
+	// Configure replaces the settings under which the flow's whole query is resolved and run.
+	Configure(at Context) error
+}
+
 // Fixed is the Query of a relation that is known at once.
 func Fixed(relation syntax.Relation) Query {
-	return func(context.Context, Scope) (syntax.Relation, error) { return relation, nil }
+	return func(context.Context, FlowScope) (syntax.Relation, error) { return relation, nil }
 }

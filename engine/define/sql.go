@@ -76,7 +76,7 @@ func (s *Script) dataset(statement *syntax.CreateDataset) {
 	}[statement.Kind]
 	s.declare(statement.Name, kind, statement.TableSpec).Private = statement.Private && kind.Stored()
 	if statement.Query != nil {
-		s.flow(statement.Name, statement.Query, statement.QueryText)
+		s.flow(statement.Name, statement.Query, statement.QueryText).Once = statement.Once
 	}
 	if statement.Changes != nil {
 		s.changes(statement.Name, statement.Changes)

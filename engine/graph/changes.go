@@ -149,6 +149,10 @@ func split(schema types.Schema, set *syntax.ColumnSet) (in, out types.Schema, er
 	}
 	for _, column := range set.Columns {
 		name := column.Name.Last()
+		if parent := schema.Index(column.Name[0]); len(column.Name) > 1 && parent >= 0 && schema[parent].Type.IsNested() {
+			return nil, nil, diag.Errorf(column.At, conditionChanges, "%s is a field, and a CDC flow takes whole columns.", column.Name.Quoted()).
+				WithHint("Select the field as a column in a view, and make that the source.")
+		}
 		if schema.Index(name) < 0 {
 			return nil, nil, diag.Errorf(column.At, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "The source has no column `%s`.", name).
 				Suggest(name, schema.Names())

@@ -23,18 +23,24 @@ func Declare(pipeline *define.Pipeline) *Graph {
 	g := &Graph{
 		Pipeline: pipeline, Mistakes: slices.Clone(pipeline.Mistakes),
 		tables: map[lakehouse.Name]*Dataset{}, stored: map[lakehouse.Name]*Dataset{}, views: map[string]*Dataset{},
+		sinks: map[string]*Dataset{}, misdeclared: slices.Clone(pipeline.Unreadable),
 	}
 	if len(pipeline.Datasets) > MaxDatasets {
 		g.fail(diag.Errorf(pipeline.Datasets[MaxDatasets].At, "PIPELINE_TOO_LARGE", "A pipeline has at most %d datasets.", MaxDatasets))
 		return g
 	}
 	for _, declared := range pipeline.Datasets {
-		_, err := g.addDataset(declared)
-		g.fail(diag.Locate(err, declared.At))
+		if _, err := g.addDataset(declared); err != nil {
+			g.fail(diag.Locate(err, declared.At))
+			g.misdeclared = append(g.misdeclared, declared.Name.Last())
+		}
 	}
 	flows := map[string]*Flow{}
 	for _, declared := range pipeline.Flows {
-		g.fail(diag.Locate(g.addFlow(declared, flows), declared.At))
+		if err := g.addFlow(declared, flows); err != nil {
+			g.fail(diag.Locate(err, declared.At))
+			g.misdeclared = append(g.misdeclared, declared.Target.Last())
+		}
 	}
 	for _, d := range g.Datasets {
 		if err := d.checkFlows(); err != nil {
@@ -68,9 +74,9 @@ func (g *Graph) sortMistakes() {
 	})
 }
 
-// unreadable reports whether a name is that of a dataset whose declaration did not parse.
+// unreadable reports whether a name is that of a dataset whose declaration, or flow, has been reported as a mistake.
 func (g *Graph) unreadable(name syntax.Name) bool {
-	return slices.ContainsFunc(g.Pipeline.Unreadable, func(other string) bool { return strings.EqualFold(other, name.Last()) })
+	return slices.ContainsFunc(g.misdeclared, func(other string) bool { return strings.EqualFold(other, name.Last()) })
 }
 
 func (g *Graph) addDataset(declared *define.Dataset) (*Dataset, error) {
@@ -92,6 +98,14 @@ func (g *Graph) addDataset(declared *define.Dataset) (*Dataset, error) {
 	if earlier := cmp.Or(g.tables[name.Folded()], g.view(declared.Name)); earlier != nil {
 		return nil, diag.Errorf(declared.At, "PIPELINE_DUPLICATE_IDENTIFIERS.OUTPUT",
 			"The dataset `%s` is declared twice; the first is at %s.", d.Label, earlier.Declared.At)
+	}
+	if declared.Sink != "" {
+		sink := strings.ToLower(declared.Sink)
+		if earlier := g.sinks[sink]; earlier != nil {
+			return nil, diag.Errorf(declared.At, "PIPELINE_DUPLICATE_IDENTIFIERS.OUTPUT",
+				"The sink `%s` is declared twice; the first is at %s.", declared.Sink, earlier.Declared.At)
+		}
+		g.sinks[sink] = d
 	}
 	if d.Kind == report.TemporaryView {
 		g.views[strings.ToLower(name.Table)] = d
@@ -155,6 +169,9 @@ func (g *Graph) labels() []string {
 
 func (g *Graph) addFlow(declared *define.Flow, flows map[string]*Flow) (err error) {
 	d := g.lookup(declared.Target, declared.Context)
+	if sink := g.sinks[strings.ToLower(declared.Target.Last())]; sink != nil && len(declared.Target) == 1 && declared.Name != nil {
+		d = sink
+	}
 	if d == nil && g.unreadable(declared.Target) {
 		return nil
 	}

@@ -127,7 +127,7 @@ func SnapshotState(version *syntax.Literal) (json.RawMessage, error) {
 }
 
 // nextSnapshot asks the user's function for the snapshot after the last. It gives nil when there is none.
-func (f *Flow) nextSnapshot(ctx context.Context, within define.Scope) (query syntax.Relation, err error) {
+func (f *Flow) nextSnapshot(ctx context.Context, within define.FlowScope) (query syntax.Relation, err error) {
 	last, err := f.lastSnapshot()
 	if err == nil {
 		query, f.Snapshot, err = f.Declared.Snapshots(ctx, within, last)

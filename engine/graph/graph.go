@@ -34,6 +34,9 @@ type Graph struct {
 	tables map[lakehouse.Name]*Dataset
 	stored map[lakehouse.Name]*Dataset
 	views  map[string]*Dataset
+	sinks  map[string]*Dataset
+	// misdeclared holds the last part of each name whose mistake is reported, and must not be blamed on its readers.
+	misdeclared []string
 	// rebuilding keeps resolution to one goroutine while flows run side by side.
 	rebuilding sync.Mutex
 }
@@ -60,6 +63,8 @@ type Dataset struct {
 	Generation string
 
 	FullRefresh, Excluded bool
+	// Replays is a sink's full refresh: its flows read from the start, and its rows stay.
+	Replays bool
 	// Blocked says why the table cannot be updated without a full refresh.
 	Blocked error
 	// Broken is set when the dataset, or one that it reads, has a mistake.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tarn/engine/define"
 	"tarn/engine/exec"
 	"tarn/engine/report"
 	"tarn/engine/scope"
@@ -17,7 +18,7 @@ import (
 )
 
 // flowNames is the pipeline as one flow's query sees it. Each dataset that the query names becomes an edge.
-// It is the flow's scope.Local and its define.Scope.
+// It is the flow's scope.Local and its define.FlowScope.
 type flowNames struct {
 	resolver *resolver
 	flow     *Flow
@@ -52,13 +53,21 @@ func (n *flowNames) Table(ctx context.Context, s *scope.Scope, ref analyze.Table
 	}
 	if d.Kind == report.TemporaryView || d.Kind == report.View {
 		view, err := n.view(ctx, d, ref)
-		return analyze.Table{Plan: view, Name: scope.Parts(d.Name)}, err
+		return analyze.Table{Plan: view, Name: qualifier(d, ref)}, err
 	}
 	if err := n.resolve(ctx, d); err != nil {
 		return analyze.Table{}, err
 	}
 	scan, err := scope.NewTableRead(d.Name, d.Storage, d.ColumnsAsRead(), ref)
-	return analyze.Table{Plan: scan, Name: scope.Parts(d.Name)}, err
+	return analyze.Table{Plan: scan, Name: qualifier(d, ref)}, err
+}
+
+// qualifier lets a query that reads LIVE.t write LIVE.t.column.
+func qualifier(d *Dataset, ref analyze.TableRef) syntax.Name {
+	if len(scope.WithoutLive(ref.Name)) < len(ref.Name) {
+		return ref.Name
+	}
+	return scope.Parts(d.Name)
 }
 
 // Declares makes the flow wait for the dataset, and be resolved again once that has had its update.
@@ -144,6 +153,17 @@ func (n *flowNames) checkViewRead(view *Flow, ref analyze.TableRef) error {
 		return diag.Errorf(ref.At, "INCOMPATIBLE_BATCH_VIEW_READ", "The view `%s` is a batch, and is read here as a stream.", label).
 			WithHint("Make the view's own query read a stream.")
 	}
+}
+
+// Configure implements define.FlowScope.
+func (n *flowNames) Configure(at define.Context) error {
+	s := n.flow.Scope
+	settings, err := scope.Settings(at)
+	if err == nil {
+		settings.Now, settings.User = s.Settings.Now, s.Settings.User
+		s.Context, s.Settings = at, settings
+	}
+	return err
 }
 
 func (n *flowNames) Analyze(ctx context.Context, query syntax.Relation) (plan.Relation, error) {

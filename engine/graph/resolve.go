@@ -133,7 +133,7 @@ func (r *resolver) resume(ctx context.Context, d *Dataset) (err error) {
 	}
 	for _, f := range d.Flows {
 		f.ID, f.Checkpoint = uuid.NewSHA1(uuid.NameSpaceOID, []byte(d.Generation+f.Name)).String(), nil
-		if d.StartsOver() {
+		if d.StartsOver() || d.Replays {
 			continue
 		}
 		if f.Checkpoint, err = r.graph.Checkpoints.Load(ctx, f.Name, f.ID); err != nil {

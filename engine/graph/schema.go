@@ -75,6 +75,11 @@ func (d *Dataset) define(inferred types.Schema) (err error) {
 		return diag.Errorf(d.Declared.At, "SPECIFY_CLUSTER_BY_WITH_PARTITIONED_BY_IS_NOT_ALLOWED", "`%s` has both PARTITIONED BY and CLUSTER BY.",
 			d.Label)
 	}
+	// Writes are sorted by whole columns only, and clustering changes no answer.
+	spec.ClusterBy = slices.DeleteFunc(slices.Clone(spec.ClusterBy), func(name string) bool {
+		parent, _, isField := strings.Cut(name, ".")
+		return isField && inferred.Index(name) < 0 && inferred.Index(parent) >= 0
+	})
 	if d.Definition, err = tables.Define(spec, inferred); err != nil {
 		return err
 	}

@@ -36,11 +36,17 @@ func (g *Graph) selectDatasets(request report.Request) {
 			d.Excluded, d.FullRefresh = false, d.FullRefresh || full
 		}
 	}
+	for _, d := range g.sinks {
+		d.Replays, d.FullRefresh = d.FullRefresh, false
+	}
 }
 
 func (g *Graph) named(text string) (*Dataset, error) {
 	if i := slices.IndexFunc(g.Datasets, func(d *Dataset) bool { return strings.EqualFold(d.Label, text) }); i >= 0 {
 		return g.Datasets[i], nil
+	}
+	if sink := g.sinks[strings.ToLower(text)]; sink != nil {
+		return sink, nil
 	}
 	if name, err := syntax.ParseName(text); err == nil {
 		if d := g.lookup(name, g.Pipeline.Defaults); d != nil {

@@ -45,6 +45,14 @@ var tableOptions = []string{
 	"ignoreChanges", "ignoreDeletes",
 }
 
+// fileOptions are often left on a table's reader by habit. Spark pays them no heed there.
+var fileOptions = []string{"header", "inferSchema", "multiLine", "overwriteSchema", "checkpointLocation", "schemaLocation"}
+
+func isReadOption(key string) bool {
+	return strings.HasPrefix(strings.ToLower(key), "cloudfiles.") ||
+		slices.ContainsFunc(slices.Concat(tableOptions, fileOptions), func(known string) bool { return strings.EqualFold(known, key) })
+}
+
 func option(options []syntax.Option, name string) (syntax.Option, bool) {
 	i := slices.IndexFunc(options, func(o syntax.Option) bool { return strings.EqualFold(o.Key, name) })
 	if i < 0 {
@@ -77,7 +85,7 @@ func NewTableRead(name, storage lakehouse.Name, columns types.Schema, ref analyz
 			return nil, diag.Errorf(given.At, "INVALID_OPTIONS", "The option %s must be true or false, not '%s'.", given.Key, given.Value)
 		case strings.EqualFold(given.Key, "startingTimestamp"):
 			return nil, diag.Unsupported(given.At, "the option %s", given.Key).WithHint("Give startingVersion, which DESCRIBE HISTORY shows.")
-		case !slices.ContainsFunc(tableOptions, func(known string) bool { return strings.EqualFold(known, given.Key) }):
+		case !isReadOption(given.Key):
 			return nil, diag.Errorf(given.At, "INVALID_OPTIONS", "A table has no read option `%s`.", given.Key).Suggest(given.Key, tableOptions)
 		}
 	}

@@ -33,9 +33,12 @@ func (p *process) serve(t *task, m message) (_ any, err error) {
 			err = diag.Errorf(diag.Range{}, "INTERNAL_ERROR", "This is a fault in Tarn: %v\n%s", panicked, debug.Stack())
 		}
 	}()
-	var args struct{ Text, Stream, Scope, Key string }
+	var args struct {
+		Text, Stream, Scope, Key string
+		Writes                   bool
+	}
 	switch m.Call {
-	case "print", "type", "name", "secret", "secrets", "list":
+	case "print", "type", "name", "secret", "secrets", "list", "locate":
 		if err := json.Unmarshal(m.Args, &args); err != nil {
 			return nil, diag.Errorf(diag.Range{}, "NOT_STR", "A string is needed here.")
 		}
@@ -47,6 +50,8 @@ func (p *process) serve(t *task, m message) (_ any, err error) {
 	case "type":
 		parsed, err := parseTypeOrSchema(args.Text)
 		return typeJSON(parsed), err
+	case "locate":
+		return p.locate(args.Text, args.Writes)
 	case "name":
 		return syntax.ParseName(args.Text)
 	}

@@ -45,6 +45,7 @@ type declaredDataset struct {
 	Private bool
 	Spec    syntax.TableSpec
 	Columns string
+	Sink    string
 }
 
 type declaredFlow struct {
@@ -115,6 +116,10 @@ func (l *load) add(sent *tree, at define.Context, finished bool) error {
 		l.pipeline.Flows = append(l.pipeline.Flows, l.flow(flow))
 	}
 	if !finished {
+		// The flows of these datasets may stand after the mistake.
+		for _, dataset := range found.Datasets {
+			l.pipeline.Unreadable = append(l.pipeline.Unreadable, dataset.Name.Last())
+		}
 		return nil
 	}
 	for _, rule := range found.LooseRules {
@@ -137,6 +142,7 @@ func (l *load) addDataset(dataset declaredDataset) {
 	}
 	l.pipeline.Datasets = append(l.pipeline.Datasets, &define.Dataset{
 		Name: dataset.Name, At: dataset.At, Context: dataset.Context, Kind: dataset.Kind, Private: dataset.Private, Spec: dataset.Spec,
+		Sink: dataset.Sink,
 	})
 }
 
@@ -152,7 +158,7 @@ func (l *load) flow(declared declaredFlow) *define.Flow {
 	case declared.Function == 0:
 		flow.Query, flow.Text = define.Fixed(declared.Query), declared.At.Text()
 	case declared.Snapshots:
-		flow.Snapshots = func(ctx context.Context, scope define.Scope, after *syntax.Literal) (syntax.Relation, *syntax.Literal, error) {
+		flow.Snapshots = func(ctx context.Context, scope define.FlowScope, after *syntax.Literal) (syntax.Relation, *syntax.Literal, error) {
 			args := map[string]any{"type": "void", "after": nil}
 			if after != nil {
 				args["type"], args["after"] = typeJSON(after.Type), toJSON(after.Value)
@@ -160,7 +166,7 @@ func (l *load) flow(declared declaredFlow) *define.Flow {
 			return l.call(ctx, "snapshot", args, declared, scope)
 		}
 	default:
-		flow.Query = func(ctx context.Context, scope define.Scope) (syntax.Relation, error) {
+		flow.Query = func(ctx context.Context, scope define.FlowScope) (syntax.Relation, error) {
 			query, _, err := l.call(ctx, "query", map[string]any{}, declared, scope)
 			return query, err
 		}
@@ -168,7 +174,7 @@ func (l *load) flow(declared declaredFlow) *define.Flow {
 	return flow
 }
 
-func (l *load) call(ctx context.Context, name string, args map[string]any, flow declaredFlow, scope define.Scope) (syntax.Relation, *syntax.Literal, error) {
+func (l *load) call(ctx context.Context, name string, args map[string]any, flow declaredFlow, scope define.FlowScope) (syntax.Relation, *syntax.Literal, error) {
 	args["load"], args["function"] = l.id, flow.Function
 	in := &pipelineRealm{Host: l.host, views: l.views.clone(), functions: &l.functions, flow: scope, context: flow.Context}
 	var sent tree

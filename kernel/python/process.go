@@ -52,6 +52,7 @@ type process struct {
 	cmd     *exec.Cmd
 	sources *sources
 	output  *rawOutput
+	locate  func(path string, writes bool) (string, error)
 	// ended is closed, with cause set, when the process has gone.
 	ended chan struct{}
 	cause error
@@ -98,7 +99,7 @@ func start(config Config, sources *sources) (*process, error) {
 		return nil, fmt.Errorf("start Python: %w", errors.Join(err, toChild.Close(), fromChild.Close()))
 	}
 	p := &process{
-		cmd: cmd, sources: sources, output: output, toChild: toChild,
+		cmd: cmd, sources: sources, output: output, locate: config.Locate, toChild: toChild,
 		ended: make(chan struct{}), main: make(chan struct{}, 1), tasks: map[int64]*task{}, held: map[int64]*built{},
 	}
 	p.batches, p.cancel = context.WithCancel(context.Background())

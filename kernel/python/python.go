@@ -31,6 +31,9 @@ type Config struct {
 	Environ []string
 	// Stdin may be nil.
 	Stdin *os.File
+	// Mounts are the prefixes of the mounts, and Locate gives the local path behind any path that the user may reach.
+	Mounts []string
+	Locate func(path string, writes bool) (string, error)
 }
 
 // Host is the session that Python's calls reach. Its methods may be called from several goroutines.

@@ -3,7 +3,6 @@ package python
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -82,7 +81,7 @@ type pipelineRealm struct {
 	views     *views
 	functions *sync.Map
 	// flow is nil at the top level.
-	flow define.Scope
+	flow define.FlowScope
 
 	mu      sync.Mutex
 	context define.Context
@@ -114,9 +113,6 @@ func (r *pipelineRealm) Register(function *syntax.HostFunction) {
 	r.functions.Store(strings.ToLower(function.Name), function)
 }
 
-// answerChanging lists, in lower case, the settings that a flow is analysed under before its function is called.
-var answerChanging = []string{"spark.sql.ansi.enabled", "spark.sql.session.timezone", "spark.sql.legacy.timeparserpolicy"}
-
 func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement, at define.Context) (exec.Rows, error) {
 	switch statement := statement.(type) {
 	case *syntax.Show, *syntax.Describe, *syntax.DescribeHistory, *syntax.Explain:
@@ -129,10 +125,10 @@ func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement,
 		}
 	case *syntax.Set:
 		if statement.HasValue {
-			return exec.Static(nil), r.configure(statement.Key, func(conf map[string]string) { conf[statement.Key] = statement.Value })
+			return exec.Static(nil), r.configure(func(conf map[string]string) { conf[statement.Key] = statement.Value })
 		}
 	case *syntax.Reset:
-		return exec.Static(nil), r.configure(statement.Key, func(conf map[string]string) { delete(conf, statement.Key) })
+		return exec.Static(nil), r.configure(func(conf map[string]string) { delete(conf, statement.Key) })
 	case *syntax.Use:
 		return exec.Static(nil), r.use(statement)
 	}
@@ -141,29 +137,30 @@ func (r *pipelineRealm) Execute(ctx context.Context, statement syntax.Statement,
 		WithHint("Declare the table with a decorator, or run this code with `tarn python`.")
 }
 
-func tooLate(what string) error {
-	return diag.Errorf(diag.Range{}, "SESSION_MUTATION_IN_DECLARATIVE_PIPELINE", "A query function cannot change %s.", what).
-		WithHint("Do it at the top of the file, or with the decorator's spark_conf.")
-}
-
-func (r *pipelineRealm) configure(key string, change func(conf map[string]string)) error {
-	if r.flow != nil && slices.Contains(answerChanging, strings.ToLower(key)) {
-		return tooLate(key)
-	}
+func (r *pipelineRealm) configure(change func(conf map[string]string)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.context = r.context.With(nil)
-	change(r.context.Conf)
+	changed := r.context.With(nil)
+	change(changed.Conf)
+	if r.flow != nil {
+		if err := r.flow.Configure(changed); err != nil {
+			return err
+		}
+	}
+	r.context = changed
 	return nil
 }
 
-func (r *pipelineRealm) use(use *syntax.Use) (err error) {
-	if r.flow != nil {
-		return tooLate("the catalog or schema")
-	}
+// use lets a query function only repeat its catalog and schema, since the names that it has written are not resolved yet.
+func (r *pipelineRealm) use(use *syntax.Use) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.context, err = r.context.Use(use)
+	moved, err := r.context.Use(use)
+	if r.flow != nil && (!strings.EqualFold(moved.Catalog, r.context.Catalog) || !strings.EqualFold(moved.Schema, r.context.Schema)) {
+		return diag.Errorf(diag.Range{}, "SESSION_MUTATION_IN_DECLARATIVE_PIPELINE", "A query function cannot change the catalog or schema.").
+			WithHint("Do it at the top of the file, or write names in full.")
+	}
+	r.context = moved
 	return err
 }
 

@@ -60,6 +60,7 @@ type scriptRequest struct {
 	Notebook bool          `json:"notebook"`
 	Cells    []cellRequest `json:"cells"`
 	Argv     []string      `json:"argv"`
+	Mounts   []string      `json:"mounts"`
 	// Load names the query functions of a declared script, and First says that it is the first of its pipeline.
 	Load  int64 `json:"load"`
 	First bool  `json:"first"`
@@ -67,7 +68,7 @@ type scriptRequest struct {
 
 // request describes a script to Python, and remembers its cells.
 func (i *Interpreter) request(script Script) scriptRequest {
-	request := scriptRequest{Notebook: script.Notebook, Folders: []string{}}
+	request := scriptRequest{Notebook: script.Notebook, Folders: []string{}, Mounts: i.config.Mounts}
 	if script.Root != "" {
 		request.Folders = append(request.Folders, absolute(script.Root))
 	}

@@ -12,7 +12,7 @@ import (
 func tag(input relation, id int64) relation {
 	input.names = slices.Clone(input.names)
 	for i, e := range input.names {
-		input.names[i].origins = &origin{id: id, name: e.name, earlier: e.origins}
+		input.names[i].origins = &origin{id: id, name: e.name, joinKey: e.joinKey, earlier: e.origins}
 	}
 	return input
 }
@@ -49,6 +49,19 @@ func (r *resolver) withColumns(node *syntax.WithColumns, env environment) relati
 		b.items = append(b.items, item)
 	}
 	return r.selectOver(b, input, env)
+}
+
+// where resolves a filter. Straight after a DataFrame's agg, its condition may hold aggregates, as HAVING does.
+func (r *resolver) where(node *syntax.Filter, env environment) (filtered relation) {
+	input := r.relation(node.Input, env)
+	err := try(func() { filtered = r.filter(input, node.Condition, env) })
+	if frame, ok := node.Input.(*syntax.Tagged); ok && err != nil {
+		if _, grouped := frame.Input.(*syntax.Aggregate); grouped {
+			return tag(r.relation(&syntax.Having{Span: node.Span, Input: frame.Input, Condition: node.Condition}, env), frame.ID)
+		}
+	}
+	check(err, node)
+	return filtered
 }
 
 func rename(node *syntax.Rename, input relation) relation {

@@ -54,7 +54,7 @@ func (r *resolver) relation(node syntax.Relation, env environment) relation {
 func (r *resolver) rowOperator(node syntax.Relation, env environment) relation {
 	switch node := node.(type) {
 	case *syntax.Filter:
-		return r.filter(r.relation(node.Input, env), node.Condition, env)
+		return r.where(node, env)
 	case *syntax.Having:
 		return r.filter(r.relation(node.Input, env), node.Condition, env)
 	case *syntax.Distinct:

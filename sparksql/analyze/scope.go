@@ -23,8 +23,10 @@ type entry struct {
 
 // origin says what a DataFrame calls a column.
 type origin struct {
-	id      int64
-	name    string
+	id   int64
+	name string
+	// joinKey says that the DataFrame itself had the column only as a side's copy of a USING column.
+	joinKey bool
 	earlier *origin
 }
 
@@ -119,8 +121,8 @@ func (s scope) from(planID int64) scope {
 		for o := e.origins; o != nil; o = o.earlier {
 			if o.id == planID {
 				e.name = o.name
-				e.hidden = e.hidden && !e.joinKey
-				e.joinKey = false
+				e.hidden = e.hidden && !e.joinKey || o.joinKey
+				e.joinKey = o.joinKey
 				found = append(found, e)
 				break
 			}

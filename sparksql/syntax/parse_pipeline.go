@@ -15,9 +15,12 @@ func (p *parser) createDataset(dataset *CreateDataset) Statement {
 	case dataset.Kind != StreamingTable || !p.accept("FLOW"):
 		dataset.Query, dataset.QueryText = p.definingQuery(dataset.Kind != StreamingTable)
 	case p.accept("INSERT"):
+		dataset.Once = p.accept("ONCE")
 		p.expect("BY", "NAME")
+		p.refuseReplacing()
 		dataset.Query, dataset.QueryText = withText(p, p.query)
 	default:
+		p.refuseReplacing()
 		p.expect("AUTO", "CDC")
 		dataset.Changes = p.changeClauses(start, &ApplyChanges{Target: dataset.Name, Once: p.accept("ONCE")})
 	}
@@ -43,11 +46,20 @@ func (p *parser) createFlow(start int) Statement {
 	flow.Once = p.peek(1).key != "BY" && p.accept("ONCE") || flow.Once
 	p.accept("TABLE")
 	flow.Target = p.objectName()
+	p.refuseReplacing()
 	if !p.accept("BY", "NAME") {
 		p.badFlow(insert)
 	}
+	p.refuseReplacing()
 	flow.Query, flow.QueryText = withText(p, p.query)
 	return flow
+}
+
+func (p *parser) refuseReplacing() {
+	if start := p.pos; p.at("REPLACE") {
+		p.next()
+		refuse(diag.Unsupported(p.span(start).At, "flows that REPLACE rows").WithHint("Use a materialized view, or AUTO CDC."))
+	}
 }
 
 func (p *parser) badFlow(start int) {
@@ -65,6 +77,10 @@ func (p *parser) changesInto(start int, changes *ApplyChanges) Statement {
 // changeClauses takes the clauses after KEYS in any order, each once.
 func (p *parser) changeClauses(start int, changes *ApplyChanges) *ApplyChanges {
 	p.expect("FROM")
+	if from := p.pos; p.at("SNAPSHOT", "(") {
+		p.next()
+		refuse(diag.Unsupported(p.span(from).At, "FROM SNAPSHOT in SQL").WithHint("Use create_auto_cdc_from_snapshot_flow in Python."))
+	}
 	changes.Source = p.tablePrimary()
 	p.expect("KEYS")
 	changes.Keys = parenList(p, p.column)

@@ -66,7 +66,7 @@ func (p *parser) tableClause(spec *TableSpec) string {
 		p.expectAny("BINDING", "COMPENSATION", "EVOLUTION")
 		return "WITH SCHEMA"
 	case p.accept("CLUSTERED", "BY"), p.accept("ROW", "FORMAT"), p.accept("SKEWED", "BY"), p.accept("SCHEDULE"),
-		p.accept("TRIGGER", "ON", "UPDATE"), p.accept("DEFAULT", "COLLATION"):
+		p.accept("TRIGGER", "ON", "UPDATE"), p.accept("DEFAULT", "COLLATION"), p.accept("WITH", "METRICS"):
 		p.unsupported(start, "the clause "+strings.ToUpper(p.textFrom(start)))
 	default:
 		return ""

@@ -27,6 +27,8 @@ type CreateDataset struct {
 	Query     Relation
 	QueryText string
 	Changes   *ApplyChanges
+	// Once is FLOW INSERT ONCE.
+	Once bool
 }
 
 // TableSpec is the list in parentheses and the clauses of a table or view.

@@ -23,8 +23,8 @@ const tuning = "schemaLocation checkpointLocation useNotifications useManagedFil
 	"cleanSource.retentionDuration cleanSource.moveDestination cleanSource.waitForCompletion " +
 	"connectionString resourceGroup subscriptionId tenantId clientId clientSecret projectId subscription roleArn"
 
-// writing lists options of Spark's writers and of its older CSV package, which its readers take and pay no heed.
-const writing = "overwriteSchema escapeQuotes quoteAll quoteMode parserLib treatEmptyValuesAsNulls"
+// writing lists options of Spark's writers, its tables and its older CSV package, which its readers of files take and pay no heed.
+const writing = "overwriteSchema escapeQuotes quoteAll quoteMode parserLib treatEmptyValuesAsNulls ignoreChanges ignoreDeletes skipChangeCommits"
 
 func (o *Options) table() []option {
 	all := append(append(o.schemaOptions(), o.fileOptions()...), o.formatOptions()...)

@@ -3,7 +3,8 @@
     tarn python replay.py         compares; a program listed in known_gaps.txt must differ, and all others must agree
     python replay.py --record     with real PySpark, adds the answers that are missing
 
-With --pandas, either works on pandas_programs.txt and pandas_answers.jsonl.
+With --pandas, either works on pandas_programs.txt and pandas_answers.jsonl. With --connect, either works on the
+programs where Tarn follows Spark Connect, which pipelines use; to record those, set SPARK_REMOTE to a server.
 
 A program's value is its last expression. The programs are model-written; the answers are PySpark 4.1.2's.
 """
@@ -26,7 +27,7 @@ from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import DataFrame, Row, SparkSession, Window, functions, types
 
 HERE = Path(__file__).parent
-PREFIX = "pandas_" if "--pandas" in sys.argv else ""
+PREFIX = next((f"{kind}_" for kind in ("pandas", "connect") if f"--{kind}" in sys.argv), "")
 PROGRAMS, ANSWERS = f"{PREFIX}programs.txt", f"{PREFIX}answers.jsonl"
 
 
@@ -81,7 +82,7 @@ def fixtures(spark):
         **{"one": one, "spark": spark, "books": books, "sales": sales, "staff": staff, "nested": nested},
         **{"F": functions, "T": types, "W": Window, "Row": Row, "col": functions.col, "lit": functions.lit},
         **{"date": day, "datetime": moment, "timedelta": datetime.timedelta, "Decimal": money, "saved": saved},
-        **({"pd": importlib.import_module("pandas"), "Iterator": Iterator} if PREFIX else {}),
+        **({"pd": importlib.import_module("pandas"), "Iterator": Iterator} if PREFIX == "pandas_" else {}),
     }
 
 
@@ -130,7 +131,8 @@ def record():
     os.environ.update(TZ="UTC", PYSPARK_PYTHON=sys.executable)
     time.tzset()
     settings = {"spark.sql.shuffle.partitions": 1, "spark.sql.session.timeZone": "UTC", "spark.ui.enabled": False}
-    names = fixtures(SparkSession.builder.master("local[1]").config(map=settings).getOrCreate())
+    builder = SparkSession.builder if PREFIX == "connect_" else SparkSession.builder.master("local[1]")
+    names = fixtures(builder.config(map=settings).getOrCreate())
     known = recorded()
     for program in lines(PROGRAMS):
         if program not in known:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import importlib.abc
 import importlib.machinery
 import types
@@ -11,28 +12,38 @@ from typing import Any
 import pyspark
 import pyspark.errors
 import pyspark.sql.session
+import pyspark.sql.udf_pandas
 
 from _tarn.refusals import placeholder
 
+# Any name can be imported from these. Those listed are what a star import gives.
 _LACKING = {
+    "databricks.sdk": "",
     "delta": "DeltaTable configure_spark_with_delta_pip",
     "delta.tables": "DeltaTable",
     "pyspark.ml": "Pipeline PipelineModel",
-    "pyspark.pandas": "DataFrame Series from_pandas read_csv",
-    "pyspark.rdd": "RDD",
-    "pyspark.sql.avro": "",
     "pyspark.sql.avro.functions": "from_avro to_avro",
-    "pyspark.sql.context": "SQLContext",
-    "pyspark.sql.datasource": "DataSource DataSourceReader DataSourceStreamReader InputPartition",
-    "pyspark.sql.protobuf": "",
     "pyspark.sql.protobuf.functions": "from_protobuf to_protobuf",
     "pyspark.sql.streaming": "DataStreamWriter StreamingQuery StreamingQueryListener StatefulProcessor",
     "pyspark.sql.streaming.state": "GroupState GroupStateTimeout",
+    **{f"pyspark.{name}": "" for name in "accumulators files pandas rdd testing testing.utils".split()},
+    **{f"pyspark.sql.{name}": "" for name in "avro context datasource observation protobuf".split()},
+    **{
+        f"pyspark.ml.{name}": "" for name in "classification clustering evaluation feature functions regression".split()
+    },
 }
 _ERRORS = " ".join(name for name in dir(pyspark.errors) if name.endswith(("Exception", "Error")))
 # Further homes of names that Tarn has.
 _ELSEWHERE: dict[str, tuple[Any, str]] = {
-    "databricks.sdk": (builtins, ""),
+    **dict.fromkeys(["py4j", "pyspark.sql.classic", "pyspark.sql.connect", "pyspark.sql.pandas"], (None, "")),
+    **{
+        f"pyspark.sql.{flavour}.{module}": (pyspark.sql, name)
+        for flavour in ("classic", "connect")
+        for module, name in {"column": "Column", "dataframe": "DataFrame", "session": "SparkSession"}.items()
+    },
+    "pyspark.sql.pandas.functions": (pyspark.sql.udf_pandas, "pandas_udf PandasUDFType"),
+    "databricks.connect": (types.SimpleNamespace(DatabricksSession=pyspark.sql.SparkSession), "DatabricksSession"),
+    "py4j.protocol": (types.SimpleNamespace(Py4JJavaError=pyspark.errors.PySparkException), "Py4JJavaError"),
     "databricks.sdk.runtime": (builtins, "spark dbutils display displayHTML sc sqlContext sql table udf getArgument"),
     "pyspark.conf": (pyspark, "SparkConf"),
     "pyspark.context": (pyspark, "SparkContext"),
@@ -45,6 +56,12 @@ _ELSEWHERE: dict[str, tuple[Any, str]] = {
 }
 
 
+def _lacking(module: str, name: str) -> Any:
+    if name.startswith("_") or f"{module}.{name}" in _LACKING | _ELSEWHERE:
+        raise AttributeError(name)
+    return placeholder(f"{module}.{name}")
+
+
 class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Stands last among the finders, so an installed package of the same name wins."""
 
@@ -55,6 +72,8 @@ class Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def exec_module(self, module: types.ModuleType) -> None:
         for name in _LACKING.get(module.__name__, "").split():
             setattr(module, name, placeholder(f"{module.__name__}.{name}"))
+        if module.__name__ in _LACKING:
+            vars(module)["__getattr__"] = functools.partial(_lacking, module.__name__)
         home, names = _ELSEWHERE.get(module.__name__, (None, ""))
         for name in names.split():
             setattr(module, name, getattr(home, name))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from pyspark.errors import PySparkTypeError, PySparkValueError
+from pyspark.sql.column import named
 
 from _tarn import declarations as d
 from _tarn.datasets import read, read_stream
-from _tarn.refusals import check_keywords, unsupported
+from _tarn.refusals import unsupported
+from _tarn.tree import Node
 
 _HISTORY = ["stored_as_scd_type", "track_history_column_list", "track_history_except_column_list"]
 _COMMON = ["target", "source", "keys", "name", "flow_name", "comment", "spark_conf"]
@@ -31,6 +34,13 @@ def _column_set(options: dict[str, Any], prefix: str) -> d.Record | None:
         if columns := d.columns(keyword, options.get(keyword)):
             return {"Except": keyword == but, "Columns": columns}
     return None
+
+
+def _sequence(sequence_by: Any) -> Node | None:
+    """`Event Time` and `event-time` are names. As SQL they would be an alias and a subtraction."""
+    if isinstance(sequence_by, str) and re.fullmatch(r"(?i)(?!case )\w+([ -]\w+)+", sequence_by):
+        return named(sequence_by)
+    return d.expression("sequence_by", sequence_by)
 
 
 def _changes(function: str, keys: Any, options: dict[str, Any]) -> d.Record:
@@ -60,7 +70,7 @@ def create_auto_cdc_flow(
     target: Any = None, source: Any = None, keys: Any = None, sequence_by: Any = None, *args: Any, **options: Any
 ) -> None:
     function = "create_auto_cdc_flow"
-    check_keywords(function, options, _COMMON + _POSITIONAL + _OTHERS)
+    d.check_options(function, options, _COMMON + _POSITIONAL + _OTHERS)
     options = d.with_positional(function, args, _POSITIONAL, options)
     if not isinstance(source, str):
         raise PySparkTypeError(
@@ -72,7 +82,7 @@ def create_auto_cdc_flow(
     to_update = options.get("columns_to_update")
     changes = {
         **_changes(function, keys, options),
-        "SequenceBy": d.expression("sequence_by", sequence_by),
+        "SequenceBy": _sequence(sequence_by),
         "Where": d.expression("where", options.get("where")),
         "DeleteWhen": d.expression("apply_as_deletes", options.get("apply_as_deletes")),
         "TruncateWhen": d.expression("apply_as_truncates", options.get("apply_as_truncates")),
@@ -89,7 +99,7 @@ def create_auto_cdc_from_snapshot_flow(
     target: Any = None, source: Any = None, keys: Any = None, *args: Any, **options: Any
 ) -> None:
     function = "create_auto_cdc_from_snapshot_flow"
-    check_keywords(function, options, [*_COMMON, *_HISTORY, "snapshot_and_version"])
+    d.check_options(function, options, [*_COMMON, *_HISTORY, "snapshot_and_version"])
     options = d.with_positional(function, args, _HISTORY, options)
     source = source or options.get("snapshot_and_version")
     flow = {"Changes": _changes(function, keys, options), **_flow(function, target, options)}

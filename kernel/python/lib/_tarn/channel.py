@@ -103,6 +103,10 @@ def channel() -> Channel:
     return _channel
 
 
+def current_task() -> Task | None:
+    return _channel.task if _channel else None
+
+
 def ask(call: str, **args: Any) -> Any:
     """Calls the kernel and waits for its answer."""
     return channel().ask(call, args)

@@ -80,7 +80,7 @@ def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
     keywords = {"TEMPORARY VIEW": _VIEW, "MATERIALIZED VIEW": [*_TABLE, "refresh_policy"]}.get(kind, _TABLE)
 
     def decorator(query_function: Query | str | None = None, *args: Any, **options: Any) -> Any:
-        check_keywords(public_name, options, keywords)
+        d.check_options(public_name, options, keywords)
         if isinstance(query_function, str):
             query_function, args = None, (query_function, *args)
         options = d.with_positional(public_name, args, _VIEW, options)
@@ -99,14 +99,25 @@ def dataset_decorator(public_name: str, kind: str) -> Callable[..., Any]:
 
 
 def create_streaming_table(name: str, *args: Any, **options: Any) -> None:
-    check_keywords("create_streaming_table", options, _TABLE + _RULE_KEYWORDS)
+    d.check_options("create_streaming_table", options, _TABLE + _RULE_KEYWORDS)
     options = d.with_positional("create_streaming_table", args, ["comment", "spark_conf", "table_properties"], options)
     rules = [rule for action, keyword in enumerate(_RULE_KEYWORDS) for rule in _rules(options.get(keyword), action)]
     _declare("STREAMING TABLE", name, options, rules)
 
 
+def create_sink(name: str, format: str, options: dict[str, Any] | None = None) -> None:
+    given = {key.lower(): value for key, value in d.text_pairs("options", options).items()}
+    if str(format).lower() not in ("delta", "iceberg") or "tablename" not in given or "path" in given:
+        unsupported(
+            f"sinks of the format `{format}`" if "tablename" in given else f"sinks that are no table (`{format}`)",
+            'A sink is a table here: give the format "delta" and the option tableName.',
+        )
+    check_keywords("create_sink", given, ["tablename", "mergeschema", "checkpointlocation"])
+    _declare("STREAMING TABLE", given["tablename"], {}, [])["Sink"] = d.checked("name", name, str)
+
+
 def append_flow(query_function: Query | str | None = None, *, target: str | None = None, **options: Any) -> Any:
-    check_keywords("append_flow", options, [*_VIEW, "once", "target"])
+    d.check_options("append_flow", options, [*_VIEW, "once", "target"])
     if isinstance(query_function, str) and target is None:
         query_function, target = None, query_function
     if not d.checked("target", target, str):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +12,19 @@ from pyspark.sql.types import StructType
 
 from _tarn.bindings import Bindings
 from _tarn.channel import ask, channel
+from _tarn.refusals import check_keywords, unsupported
 from _tarn.tree import Node, here
 from _tarn.values import fields_ddl, option_text
 
 Record = dict[str, Any]
+
+# Keywords that Databricks has and Tarn lacks.
+_LACKING = {
+    "replace_using": "Use create_auto_cdc_flow.",
+    "replace_where": "Use a materialized view.",
+    "override_schema": "Cast the columns in the query, or give the whole schema.",
+    "depends_on": "A flow waits for the datasets that it reads.",
+}
 
 
 class Declarations:
@@ -73,6 +83,13 @@ def checked(keyword: str, value: Any, *kinds: type) -> Any:
     return value
 
 
+def check_options(function: str, options: dict[str, Any], known: list[str]) -> None:
+    for keyword, hint in _LACKING.items():
+        if options.pop(keyword, None) is not None:
+            unsupported(f"the keyword `{keyword}`", hint)
+    check_keywords(function, options, known)
+
+
 def text_pairs(keyword: str, pairs: Any) -> dict[str, str]:
     return {str(key): option_text(value) for key, value in (checked(keyword, pairs, dict) or {}).items()}
 
@@ -99,6 +116,8 @@ def columns(keyword: str, names: Any) -> list[Node]:
 def schema_text(schema: Any) -> str:
     if isinstance(schema, StructType):
         return fields_ddl(schema, generated=True)
+    if isinstance(schema, str) and re.match(r"(?i)\s*struct\s*<", schema):
+        return schema_text(StructType.fromDDL(schema))
     return checked("schema", schema, str, StructType) or ""
 
 

@@ -12,7 +12,7 @@ from pyspark.sql.dataframe import DataFrame
 from pyspark.sql.types import _parse_datatype_json_value
 from pyspark.sql.udf import FUNCTIONS
 
-from _tarn import cells, declarations, relevance
+from _tarn import cells, declarations, guards, paths, relevance
 from _tarn.tree import flatten
 from _tarn.values import decoder
 
@@ -35,6 +35,7 @@ class Handlers:
     def run(self, args: Args) -> int | None:
         """Runs cells by hand or as a script, and returns the exit status that they asked for, if any."""
         cells.use_project(args["folders"])
+        paths.use_mounts(args["mounts"] or [])
         if args["path"]:
             self._session.__file__ = args["path"]
             sys.argv = args["argv"]
@@ -51,7 +52,9 @@ class Handlers:
     def declare(self, args: Args) -> None:
         """Runs the top level of one file or notebook. What it declared before any failure is kept."""
         cells.use_project(args["folders"])
+        paths.use_mounts(args["mounts"] or [])
         if args["first"]:
+            guards.warned.clear()
             cells.forget_project_modules()
         self._loads[args["load"]] = declarations.Declarations()
         declarations.collect_into(self._loads[args["load"]])

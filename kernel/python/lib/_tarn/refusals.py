@@ -9,7 +9,11 @@ from pyspark.errors import PySparkNotImplementedError, PySparkTypeError
 
 
 def unsupported(feature: str, hint: str = "") -> NoReturn:
-    raise PySparkNotImplementedError(f"Tarn does not support {feature}. {hint}".strip(), "UNSUPPORTED_FEATURE")
+    from _tarn.guards import warn_if_hidden
+
+    error = PySparkNotImplementedError(f"Tarn does not support {feature}. {hint}".strip(), "UNSUPPORTED_FEATURE")
+    warn_if_hidden(error)
+    raise error
 
 
 def refusing(feature: str, hint: str = "") -> Callable[..., NoReturn]:

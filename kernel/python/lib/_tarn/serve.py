@@ -16,7 +16,7 @@ import sys
 import threading
 from typing import Any
 
-from _tarn import absent, cells
+from _tarn import absent, cells, paths
 from _tarn.channel import Channel, Task, open_channel
 from _tarn.failures import describe
 from _tarn.handlers import Handlers
@@ -87,6 +87,7 @@ class _Server:
     def serve(self) -> None:
         vars(sys).update(stdout=self._streams[0], stderr=self._streams[1])
         cells.predefine()
+        paths.redirect()
         signal.signal(signal.SIGINT, self._on_signal)
         threading.Thread(target=self._read, daemon=True).start()
         while task := self._cells.get():

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
+from pyspark.errors import PySparkException
+
 from _tarn.channel import ask, channel
 
 _LIBRARY = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -178,4 +180,10 @@ def flatten(root: Any) -> dict[str, Any]:
 
 def ask_about(call: str, /, **args: Any) -> Any:
     """Calls the kernel with arguments that hold nodes."""
-    return ask(call, **flatten(args))
+    try:
+        return ask(call, **flatten(args))
+    except PySparkException as error:
+        from _tarn.guards import warn_if_hidden
+
+        warn_if_hidden(error)
+        raise

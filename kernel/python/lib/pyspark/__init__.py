@@ -11,6 +11,8 @@ from pyspark.sql.types import Row
 __version__ = "4.1.2"
 __all__ = ["Row", "SQLContext", "SparkConf", "SparkContext", "StorageLevel"]
 
+RDD = placeholder("RDD")
+SparkFiles = placeholder("SparkFiles")
 SparkContext = placeholder("SparkContext")
 SQLContext = placeholder("SQLContext")
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, NamedTuple
 
-from _tarn.channel import ask
+from _tarn.channel import ask, channel
+from _tarn.paths import locate
 from _tarn.refusals import suggestion, unsupported
 
-from pyspark.errors import PySparkException, PySparkValueError
+from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException, PySparkValueError
 
 
 class _Group:
@@ -80,6 +82,42 @@ class _Files(_Group):
                 error._message = f"java.io.FileNotFoundException: {error._message}"
             raise
 
+    def head(self, file: str, maxBytes: int = 65536) -> str:
+        with open(_existing(file), "rb") as opened:
+            return opened.read(maxBytes).decode(errors="replace")
+
+    def mkdirs(self, dir: str) -> bool:
+        os.makedirs(locate(dir, writes=True), exist_ok=True)
+        return True
+
+    def put(self, file: str, contents: str, overwrite: bool = False) -> bool:
+        with open(_new(file), "wb" if overwrite else "xb") as opened:
+            opened.write(contents.encode())
+        return True
+
+    def cp(self, source: str, dest: str, recurse: bool = False) -> bool:
+        import shutil
+
+        if not os.path.isdir(origin := _existing(source)):
+            shutil.copy(origin, _new(dest + os.path.basename(origin) if dest.endswith("/") else dest))
+        elif recurse:
+            shutil.copytree(origin, locate(dest, writes=True), dirs_exist_ok=True)
+        else:
+            raise IllegalArgumentException(f"{source} is a folder. Give recurse=True to copy it.")
+        return True
+
+
+def _existing(path: str) -> str:
+    if not os.path.exists(local := locate(path)):
+        raise AnalysisException(f"java.io.FileNotFoundException: There is no file {path}.", "PATH_NOT_FOUND")
+    return local
+
+
+def _new(file: str) -> str:
+    local = locate(file, writes=True)
+    os.makedirs(os.path.dirname(local), exist_ok=True)
+    return local
+
 
 class SecretMetadata(NamedTuple):
     key: str
@@ -100,8 +138,43 @@ class _Secrets(_Group):
         return [SecretMetadata(key) for key in ask("secrets", scope=scope) or []]
 
 
+class _Present(NamedTuple):
+    """Scala's Option, with a value."""
+
+    value: str
+
+    def get(self) -> str:
+        return self.value
+
+    def getOrElse(self, default: Any) -> str:
+        return self.value
+
+
+class _NotebookContext(_Group):
+    """Each link of the chain entry_point.getDbutils().notebook().getContext()."""
+
+    _prefix = "dbutils.notebook.entry_point"
+
+    def _next(self) -> _NotebookContext:
+        return self
+
+    getDbutils = notebook = getContext = _next
+
+    def notebookPath(self) -> _Present:
+        task = channel().task
+        if not task or not task.args.get("path"):
+            unsupported("notebookPath() here", "Only the top level of a file has a path.")
+        return _Present(os.path.splitext(task.args["path"])[0])
+
+    def userName(self) -> _Present:
+        from pyspark.sql.session import run_sql
+
+        return _Present(run_sql("SELECT current_user()").collect()[0][0])
+
+
 class _Notebook(_Group):
     _prefix = "dbutils.notebook"
+    entry_point = _NotebookContext()
 
     def exit(self, value: str = "") -> None:
         print(f"Notebook exited: {value}")

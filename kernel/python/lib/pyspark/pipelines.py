@@ -7,6 +7,7 @@ from typing import Any
 from _tarn.changes import create_auto_cdc_flow, create_auto_cdc_from_snapshot_flow
 from _tarn.datasets import (
     append_flow,
+    create_sink,
     create_streaming_table,
     dataset_decorator,
     expect_many,
@@ -18,7 +19,8 @@ from _tarn.refusals import refusing, suggestion
 
 table = create_table = dataset_decorator("table", "")
 materialized_view = dataset_decorator("materialized_view", "MATERIALIZED VIEW")
-temporary_view = view = create_view = dataset_decorator("temporary_view", "TEMPORARY VIEW")
+temporary_view = dataset_decorator("temporary_view", "TEMPORARY VIEW")
+view = create_view = dataset_decorator("view", "TEMPORARY VIEW")
 create_target_table = create_streaming_live_table = create_streaming_table
 apply_changes = create_auto_cdc_flow
 apply_changes_from_snapshot = create_auto_cdc_from_snapshot_flow
@@ -26,9 +28,9 @@ readStream = read_stream
 expect, expect_or_drop, expect_or_fail = map(expect_one, range(3))
 expect_all, expect_all_or_drop, expect_all_or_fail = map(expect_many, range(3))
 
-create_sink = refusing("sinks (create_sink)", "Write to a streaming table.")
-foreach_batch_sink = refusing("sinks (foreach_batch_sink)", "Write to a streaming table.")
-update_flow = refusing("update_flow, which writes to a sink", "Use append_flow or a materialized view.")
+replace_flow = refusing("replace_flow", "Use create_auto_cdc_flow.")
+foreach_batch_sink = refusing("foreach_batch_sink", "Write to a streaming table.")
+update_flow = refusing("update_flow", "Use append_flow or a materialized view.")
 on_event_hook = refusing("event hooks (on_event_hook)", "Query event_log() instead.")
 
 __all__ = [
@@ -55,6 +57,7 @@ __all__ = [
     "read",
     "readStream",
     "read_stream",
+    "replace_flow",
     "table",
     "temporary_view",
     "update_flow",

@@ -76,6 +76,18 @@ class UnsupportedOperationException(PySparkException):
     """An operation cannot be done on its object."""
 
 
+class QueryExecutionException(PySparkException):
+    """A query failed while it ran."""
+
+
+class SparkUpgradeException(PySparkException):
+    """An older Spark would have answered otherwise."""
+
+
+class UnknownException(PySparkException):
+    """None of the other kinds."""
+
+
 class PySparkValueError(PySparkException, ValueError):
     """A value is wrong."""
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
-from _tarn import frames, show
+from _tarn import frames, guards, show
 from _tarn.channel import channel
 from _tarn.tree import Node, Tag, ask_about
 from _tarn.values import decoder
 
 from pyspark.sql.column import call, literal
 from pyspark.sql.types import Row, StructType
+
+_Frame = TypeVar("_Frame", bound="Actions")
 
 
 class Actions:
@@ -29,6 +31,11 @@ class Actions:
         if self._analysis is None or self._analysis[0] is not task:
             self._analysis = (task, ask_about("analyze", Query=self._plan))
         return self._analysis[1]
+
+    def _probed(self: _Frame) -> _Frame:
+        if guards.is_probing():
+            guards.probe(self._plan)
+        return self
 
     def _first(self, count: int) -> Node:
         return Node("Limit", Input=self._plan, Count=literal(count))

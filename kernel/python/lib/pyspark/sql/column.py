@@ -49,8 +49,13 @@ def unaliased(node: Node) -> Node:
 
 
 def call(function: str, *args: Node, **modifiers: Any) -> Node:
-    # As an operator, a call cannot be taken for a user's function; but negative(x) would then be named (- x).
-    return Node("Call", Name=[function], Args=args, Operator=function != "negative", **modifiers)
+    # As an operator, a call cannot be taken for a user's function; but it takes no star, and negative(x) is (- x).
+    by_name = function == "negative" or function.isidentifier() and any(map(_is_star, args))
+    return Node("Call", Name=[function], Args=args, Operator=not by_name, **modifiers)
+
+
+def _is_star(node: Node) -> bool:
+    return node.kind == "RegexColumns" or node.kind == "name" and node.fields["Text"].rpartition(".")[2] == "*"
 
 
 def spread(items: tuple[Any, ...]) -> list[Any]:
@@ -160,7 +165,8 @@ class Column:
     def getItem(self, key: Any) -> Column:
         return Column(Node("Index", Expr=self._value(), Index=literal(key)))
 
-    getField = getItem
+    def getField(self, name: Any) -> Column:
+        return self.getItem(name)
 
     def withField(self, fieldName: str, col: Column) -> Column:
         return Column(Node("UpdateField", Expr=self._value(), Path=fieldName, Value=literal(col)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from _tarn import guards
 from _tarn.refusals import suggestion, unsupported
 from _tarn.tree import FrameColumn, Node, Tag, ask_about
 from _tarn.values import quote_name
@@ -39,7 +40,7 @@ _REFUSED = {
     "rdd": "Use DataFrame methods, or collect() the rows.",
     "writeStream": "Return the stream from a function decorated with @dp.table or @dp.append_flow.",
     **dict.fromkeys(["mapInArrow", "foreachPartition"], "Use a UDF."),
-    **dict.fromkeys(["toJSON", "toArrow", "pandas_api", "randomSplit", "sampleBy", "freqItems", "transpose"], ""),
+    **dict.fromkeys(["toJSON", "toArrow", "pandas_api", "randomSplit", "freqItems", "transpose"], ""),
     **dict.fromkeys(["observe", "mergeInto", "inputFiles", "plot", "createGlobalTempView"], ""),
     "createOrReplaceGlobalTempView": "Use createOrReplaceTempView.",
 }
@@ -74,6 +75,8 @@ class DataFrame(Actions):
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, str):
+            if guards.is_probing() and item not in guards.columns_of(self):
+                guards.probe(Node("Project", Input=self._plan, Items=[named(item)]))
             return Column(FrameColumn(item, self._plan))
         if isinstance(item, int):
             return self._column(self.columns[item])
@@ -101,13 +104,18 @@ class DataFrame(Actions):
         return self._column(colName)
 
     def select(self, *cols: Any) -> DataFrame:
-        return self._then("Project", Items=[named(column) for column in spread(cols)])
+        items = [named(column) for column in spread(cols)]
+        selected = self._then("Project", Items=items)
+        return selected._probed() if all(item.kind == "name" for item in items) else selected
 
     def selectExpr(self, *expr: Any) -> DataFrame:
         return self._then("Project", Items=[Node("sql", Text=text) for text in spread(expr)])
 
     def filter(self, condition: Column | str) -> DataFrame:
         node = Node("sql", Text=condition) if isinstance(condition, str) else unaliased(named(condition))
+        if self._plan.fields["Input"].kind == "Aggregate":
+            # The mark lets the condition hold aggregates.
+            self._plan.use()
         return self._then("Filter", Condition=node)
 
     where = filter
@@ -193,6 +201,9 @@ class DataFrame(Actions):
         if not isinstance(fraction, float) or not (0 <= fraction and (withReplacement or fraction <= 1)):
             raise PySparkValueError("sample() needs a fraction from 0.0 to 1.0.", "VALUE_NOT_BETWEEN")
         return self._then("Sample", Fraction=fraction, WithReplacement=bool(withReplacement), Seed=seed)
+
+    def sampleBy(self, col: Any, fractions: dict[Any, float], seed: int | None = None) -> DataFrame:
+        return self.stat.sampleBy(col, fractions, seed)
 
     def join(self, other: DataFrame, on: Any = None, how: str | None = None) -> DataFrame:
         return self._join(other, on, how, lateral=False)

@@ -108,7 +108,6 @@ trim, ltrim, rtrim = _trimming("trim"), _trimming("ltrim"), _trimming("rtrim")
 asc, desc = _ordering("asc"), _ordering("desc")
 asc_nulls_first, asc_nulls_last = _ordering("asc_nulls_first"), _ordering("asc_nulls_last")
 desc_nulls_first, desc_nulls_last = _ordering("desc_nulls_first"), _ordering("desc_nulls_last")
-product = refusing("the aggregate product", "For positive numbers, use exp(sum(log(x))).")
 udtf = arrow_udtf = refusing("Python table functions")
 arrow_udf = refusing("Arrow UDFs", "Use udf or pandas_udf.")
 

@@ -67,7 +67,7 @@ class DataFrameReader:
             Timestamp=literal(timestamp[1]) if timestamp else None,
             QuotedLast=str(tableName).endswith("`"),
         )
-        return DataFrame(Held(ask_about("bind", Query=table), str(tableName).lower()))
+        return DataFrame(Held(ask_about("bind", Query=table), str(tableName).lower()))._probed()
 
     def load(self, path: Any = None, format: str | None = None, schema: Any = None, **options: Any) -> DataFrame:
         self.format(format or self._format).options(**options)
@@ -90,7 +90,8 @@ class DataFrameReader:
         args = [literal(os.fspath(each)) for each in (path if isinstance(path, (list, tuple)) else [path])]
         args += [Node("NamedArgument", Name=key, Value=literal(value)) for key, value in named.items()]
         function = "cloud_files" if cloud else "read_files"
-        return DataFrame(Node("TableFunction", Name=function, Args=args, Streaming=self._streaming, Reader=True))
+        files = Node("TableFunction", Name=function, Args=args, Streaming=self._streaming, Reader=True)
+        return DataFrame(files)._probed()
 
     csv = _loader("csv", "schema", "sep", "encoding", "quote", "escape", "comment", "header", "inferSchema")
     json = _loader("json", "schema")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from _tarn import frames, infer
@@ -25,6 +25,7 @@ from pyspark.sql.udf import UDFRegistration
 _DEFAULTS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "200",
 }
@@ -75,7 +76,7 @@ class Builder:
     def _unchanged(self, *args: Any) -> Builder:
         return self
 
-    appName = master = remote = enableHiveSupport = _unchanged
+    appName = master = remote = enableHiveSupport = serverless = profile = _unchanged
 
     def getOrCreate(self) -> SparkSession:
         for key, value in self._settings.items():
@@ -143,6 +144,10 @@ class SparkSession:
     def sparkContext(self) -> _Context:
         return _Context()
 
+    @property
+    def tvf(self) -> _TableFunctions:
+        return _TableFunctions()
+
     def table(self, tableName: str) -> DataFrame:
         return self.read.table(tableName)
 
@@ -152,7 +157,7 @@ class SparkSession:
         formatter = _Formatter()
         text = formatter.vformat(sqlQuery, (), kwargs) if kwargs else sqlQuery
         given = args if isinstance(args, dict) else {str(i + 1): value for i, value in enumerate(args or [])}
-        return run_sql(text, {**given, **formatter.parameters}, formatter.tables)
+        return run_sql(text, {**given, **formatter.parameters}, formatter.tables)._probed()
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         bounds = [0, start, step] if end is None else [start, end, step]
@@ -193,9 +198,16 @@ class SparkSession:
         self.stop()
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("streams", "udtf", "dataSource", "tvf", "newSession", "addArtifact", "addArtifacts"):
+        if name in ("streams", "udtf", "dataSource", "newSession", "addArtifact", "addArtifacts"):
             unsupported(f"spark.{name}")
         raise AttributeError(f"The session has no `{name}`.{suggestion(name, dir(SparkSession))}")
+
+
+class _TableFunctions:
+    def __getattr__(self, name: str) -> Callable[..., DataFrame]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *args: DataFrame(Node("TableFunction", Name=name, Args=[literal(arg) for arg in args]))
 
 
 class Broadcast:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from _tarn.tree import Node
 
 from pyspark.errors import IllegalArgumentException, PySparkValueError
-from pyspark.sql.column import Column, call, literal
+from pyspark.sql.column import Column, call, literal, named
 from pyspark.sql.types import NumericType, StringType, StructField
 
 if TYPE_CHECKING:
@@ -54,6 +54,14 @@ class DataFrameStatFunctions:
         pairs = self.df.select(rows.alias("row"), columns.alias("column"))
         counts = pairs.groupBy("row").pivot("column").count().fillna(0)
         return counts.toDF(f"{col1}_{col2}", *counts.columns[1:])
+
+    def sampleBy(self, col: Any, fractions: dict[Any, float], seed: int | None = None) -> DataFrame:
+        if not all(0 <= fraction <= 1 for fraction in fractions.values()):
+            raise IllegalArgumentException("The fractions must be from 0.0 to 1.0.")
+        stratum, share = Column(named(col)), Column(literal(0.0))
+        for key, fraction in fractions.items():
+            share = _apply("if", stratum.eqNullSafe(key), float(fraction), share)
+        return self.df.filter(_apply("rand", *([] if seed is None else [seed])) < share)
 
     def _summary(self, statistics: list[str]) -> DataFrame:
         fields = [field for field in self.df.schema if isinstance(field.dataType, (NumericType, StringType))]
