@@ -79,21 +79,50 @@ warning: in/2.parquet:1: the schema has no place for `+"`z`"+`. Such values (1) 
 	w.expectError("in/1.parquet", "it is a Parquet file, not text", "format=csv")
 }
 
-func TestParquetWithSparksLegacyTimestamps(t *testing.T) {
-	w := newWorld(t)
-	root, err := schema.NewGroupNode("row", parquet.Repetitions.Required, schema.FieldList{schema.NewInt96Node("until", parquet.Repetitions.Required, -1)}, -1)
-	check(t, err)
+// parquetColumn makes a file of one column, for the types that Arrow has no way to write.
+func parquetColumn[T any](t *testing.T, column schema.Node, values ...T) []byte {
 	var out bytes.Buffer
-	writer := file.NewParquetWriter(&out, root)
+	writer := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("row", parquet.Repetitions.Required, schema.FieldList{column}, -1)))
 	group, err := writer.AppendRowGroupChecked()
 	check(t, err)
-	column, err := group.NextColumn()
+	chunk, err := group.NextColumn()
 	check(t, err)
-	const lastDayOf9999 = 5373484
-	_, err = column.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{0, 0, lastDayOf9999})}, nil, nil)
+	_, err = chunk.(interface {
+		WriteBatch(values []T, definitions, repetitions []int16) (int64, error)
+	}).WriteBatch(values, nil, nil)
 	check(t, err)
 	check(t, writer.Close())
-	w.write("a.parquet", out.Bytes())
+	return out.Bytes()
+}
+
+func TestParquetHasSparksTypes(t *testing.T) {
+	w := newWorld(t)
+	text := func(kind schema.LogicalType, value string) []byte {
+		column := schema.Must(schema.NewPrimitiveNodeLogical("v", parquet.Repetitions.Required, kind, parquet.Types.ByteArray, -1, -1))
+		return parquetColumn(t, column, parquet.ByteArray(value))
+	}
+	w.write("enum.parquet", text(schema.EnumLogicalType{}, "PAID"))
+	w.write("json.parquet", text(schema.JSONLogicalType{}, `{"a": 1}`))
+	for _, staged := range []string{"ignoreCorruptFiles=false", "ignoreCorruptFiles=true"} {
+		w.expect("enum.parquet", "v:string,_rescued_data:string\n|PAID|NULL|\n", staged)
+		w.expect("json.parquet", "v:string,_rescued_data:string\n|{\"a\": 1}|NULL|\n", staged)
+	}
+
+	w.write("bytes.parquet", text(schema.StringLogicalType{}, "\xff"))
+	if got := w.read(ingest.Request{Path: "bytes.parquet", Options: parseOptions([]string{"ignoreCorruptFiles=true"})}); !strings.Contains(got, `|NULL|{"v":"/w==",`) {
+		t.Errorf("a string that is not UTF-8 should be rescued whole:\n%s", got)
+	}
+
+	price := parquetOf(t, `[{"v":"1.5"}]`, arrow.Field{Name: "v", Type: &arrow.Decimal128Type{Precision: 9, Scale: 2}})
+	const scaleAndPrecision, scaleOver = "\x15\x04\x15\x12", "\x15\x20\x15\x12"
+	w.write("scale.parquet", bytes.ReplaceAll(price, []byte(scaleAndPrecision), []byte(scaleOver)))
+	w.expectError("scale.parquet", "Cannot read scale.parquet")
+}
+
+func TestParquetWithSparksLegacyTimestamps(t *testing.T) {
+	w := newWorld(t)
+	const lastDayOf9999 = 5373484
+	w.write("a.parquet", parquetColumn(t, schema.NewInt96Node("until", parquet.Repetitions.Required, -1), parquet.NewInt96([3]uint32{0, 0, lastDayOf9999})))
 	w.expect("a.parquet", "until:timestamp,_rescued_data:string\n|9999-12-31 00:00:00|NULL|\n")
 	w.expectError("a.parquet", "has INT96 timestamps outside the years 1678 to 2261", "schemaHints=until STRING")
 }

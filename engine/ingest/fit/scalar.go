@@ -32,7 +32,7 @@ func (f *Fitter) scalar(t *types.Type, node *record.Node, convention cell.Conven
 		if (node.Kind == record.Object || node.Kind == record.Array) && (!f.options.Plain || f.options.Format != options.JSON) {
 			return scalar{bytes: node.AppendJSON(nil)}, true
 		}
-		return scalar{bytes: node.Text}, node.Kind != record.Binary || utf8.Valid(node.Text)
+		return scalar{bytes: node.Text}, utf8.Valid(node.Text)
 	case types.KindVariant:
 		return scalar{bytes: node.AppendJSON(nil)}, true
 	case types.KindBinary:

@@ -76,7 +76,7 @@ func (a *avroTypes) convert(node *avro.SchemaNode) (t types.Type, err error) {
 	t, known := avroLogical[node.LogicalType]
 	switch {
 	case known:
-	case node.LogicalType == "decimal" && node.Precision > 0 && node.Precision <= types.MaxPrecision:
+	case node.LogicalType == "decimal" && isDecimal(node.Precision, node.Scale):
 		t = types.Decimal(node.Precision, node.Scale)
 	case node.Type == "record":
 		t, err = a.convertRecord(node)
@@ -231,7 +231,7 @@ func avroScalar(decoded any, t types.Type) record.Node {
 		reflect.Copy(reflect.ValueOf(content), fixed)
 		return record.Node{Kind: record.Binary, Text: content}
 	}
-	return record.Node{Kind: record.String, Text: fmt.Append(nil, decoded)}
+	return textNode(fmt.Sprint(decoded))
 }
 
 func momentNode(at time.Time, layout string) record.Node {

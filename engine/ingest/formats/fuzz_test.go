@@ -20,13 +20,18 @@ func inputOf(content []byte) Input {
 	return Input{Content: io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}
 }
 
-// recordsOf gives a file's records as lines of JSON. It fails the test on a panic that Examine or Read has hidden, and
-// when Read refuses a file that Examine has passed over whole.
-func recordsOf(t *testing.T, format string, content []byte) (string, error) {
+func optionsOf(t *testing.T, format string) *options.Options {
 	o, err := options.Parse(options.Given{Options: map[string]string{"rowTag": "r"}})
 	if err := errors.Join(err, o.Settle(format)); err != nil {
 		t.Fatal(err)
 	}
+	return o
+}
+
+// recordsOf gives a file's records as lines of JSON. It fails the test on a panic that Examine or Read has hidden, and
+// when Read refuses a file that Examine has passed over whole.
+func recordsOf(t *testing.T, format string, content []byte) (string, error) {
+	o := optionsOf(t, format)
 	var lines []byte
 	survey, err := Examine(t.Context(), inputOf(content), o, nil)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -23,18 +24,24 @@ import (
 	"tarn/sparksql/value"
 )
 
-func openParquet(in Input) (*pqarrow.FileReader, error) {
+// openParquet also reports whether executors find the same values in the file, provided that its types are Spark's.
+func openParquet(in Input) (_ *pqarrow.FileReader, standard bool, err error) {
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled = true
-	reader, err := file.NewParquetReader(in.fromStart(), file.WithReadProps(properties))
+	stored, err := file.NewParquetReader(in.fromStart(), file.WithReadProps(properties))
 	if err != nil {
-		return nil, fmt.Errorf("it is not a complete Parquet file (%w)", err)
+		return nil, false, fmt.Errorf("it is not a complete Parquet file (%w)", err)
 	}
-	return pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: 4096}, memory.DefaultAllocator)
+	if err := checkFooter(stored.MetaData(), in.Content.Size()); err != nil {
+		return nil, false, err
+	}
+	hasJSON := seeAsSpark(stored.MetaData())
+	reader, err := pqarrow.NewFileReader(stored, pqarrow.ArrowReadProperties{BatchSize: 4096}, memory.DefaultAllocator)
+	return reader, !hasJSON && !hasNanoseconds(stored), err
 }
 
 func examineParquet(_ context.Context, in Input, o *options.Options, _ delimited.Known, survey *Survey) error {
-	reader, err := openParquet(in)
+	reader, standard, err := openParquet(in)
 	if err != nil {
 		return err
 	}
@@ -42,7 +49,7 @@ func examineParquet(_ context.Context, in Input, o *options.Options, _ delimited
 	if err != nil {
 		return err
 	}
-	survey.standard = !hasNanoseconds(reader.ParquetReader())
+	survey.standard = standard
 	for _, field := range schema.Fields() {
 		declared, err := sparkType(field.Type, &survey.standard)
 		if err != nil && (o.Schema == nil || o.Schema.Index(field.Name) >= 0) {
@@ -71,8 +78,8 @@ func sparkType(t arrow.DataType, standard *bool) (types.Type, error) {
 		}
 		return types.Timestamp, nil
 	case arrow.DecimalType:
-		if t.GetPrecision() <= types.MaxPrecision {
-			return types.Decimal(int(t.GetPrecision()), int(t.GetScale())), nil
+		if precision, scale := int(t.GetPrecision()), int(t.GetScale()); isDecimal(precision, scale) {
+			return types.Decimal(precision, scale), nil
 		}
 	case *arrow.DictionaryType:
 		return sparkType(t.ValueType, standard)
@@ -93,6 +100,10 @@ func sparkType(t arrow.DataType, standard *bool) (types.Type, error) {
 		return known, nil
 	}
 	return types.Null, fmt.Errorf("its type, %s, has no counterpart in Spark", t)
+}
+
+func isDecimal(precision, scale int) bool {
+	return 0 < precision && precision <= types.MaxPrecision && 0 <= scale && scale <= precision
 }
 
 func sparkStruct(t *arrow.StructType, standard *bool) (types.Type, error) {
@@ -123,7 +134,7 @@ func isSafeCast(from, to types.Type) bool {
 }
 
 func readParquet(ctx context.Context, in Input, _ *options.Options, _ *Survey, yield Yield) error {
-	reader, err := openParquet(in)
+	reader, _, err := openParquet(in)
 	if err != nil {
 		return err
 	}
@@ -148,6 +159,13 @@ func readParquet(ctx context.Context, in Input, _ *options.Options, _ *Survey, y
 	}
 	if err := batches.Err(); err != nil && !errors.Is(err, io.EOF) {
 		return err
+	}
+	var promised int64
+	for _, group := range reader.ParquetReader().MetaData().RowGroups {
+		promised += group.NumRows
+	}
+	if ctx.Err() == nil && int64(r.Line) != promised {
+		return fmt.Errorf("it holds %d rows where its footer says %d", r.Line, promised)
 	}
 	return ctx.Err()
 }
@@ -203,7 +221,7 @@ func arrowScalar(values arrow.Array, i int) record.Node {
 	case interface{ Value(int) []byte }:
 		return record.Node{Kind: record.Binary, Text: values.Value(i)}
 	}
-	node := record.Node{Kind: record.String, Text: []byte(values.ValueStr(i))}
+	node := textNode(values.ValueStr(i))
 	switch id := values.DataType().ID(); {
 	case id == arrow.BOOL:
 		node.Kind = record.Boolean
@@ -213,6 +231,14 @@ func arrowScalar(values arrow.Array, i int) record.Node {
 		node.Kind = record.Number
 	}
 	return node
+}
+
+// textNode keeps the bytes of a string that is not UTF-8, so that they are rescued whole.
+func textNode(text string) record.Node {
+	if !utf8.ValidString(text) {
+		return record.Node{Kind: record.Binary, Text: []byte(text)}
+	}
+	return record.Node{Kind: record.String, Text: []byte(text)}
 }
 
 func floatNode(x float64) record.Node {
