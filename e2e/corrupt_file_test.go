@@ -30,6 +30,7 @@ func TestAParquetFileWithADamagedPageIsNamed(t *testing.T) {
 	w.must(err)
 	w.must(writer.Close())
 	w.write("in/a.parquet", content.String())
+	w.write("in/c.parquet", content.String())
 	copy(content.Bytes()[len("PAR1"):], bytes.Repeat([]byte{0xff}, 12))
 	w.write("in/b.parquet", content.String())
 

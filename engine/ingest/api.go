@@ -124,8 +124,10 @@ func (s *Source) Sample(ctx context.Context, rows int) (*Loaded, error) {
 }
 
 // Blame looks for a corrupt file among the batches, after a scan of them failed without saying why.
-// It gives nil when it finds none.
-func (s *Source) Blame(ctx context.Context, batches []Batch) error { return s.read.blame(ctx, batches) }
+// It has scan read some of the files to their end, and gives nil when it finds none.
+func (s *Source) Blame(ctx context.Context, batches []Batch, scan func(*exec.FileScan) error) error {
+	return s.read.blame(ctx, batches, scan)
+}
 
 // Empty is a leaf with the source's schema and no rows.
 func (s *Source) Empty() *exec.FileScan { return &exec.FileScan{Schema: s.Schema} }

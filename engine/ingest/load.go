@@ -60,24 +60,6 @@ func (rd *read) sample(ctx context.Context, batches []Batch, rows int) (*Loaded,
 	return rd.prepare(ctx, []*run{only}, int64(rows))
 }
 
-// blame reads Parquet files through, since only their footers were examined before an executor got them.
-func (rd *read) blame(ctx context.Context, batches []Batch) error {
-	if rd.options.Format != options.Parquet {
-		return nil
-	}
-	for _, batch := range batches {
-		for _, file := range rd.readable(batch) {
-			err := rd.reader.withInput(ctx, file, func(in formats.Input) error {
-				return formats.Read(ctx, in, rd.options, rd.surveys[file.Path], func(*record.Record) error { return nil })
-			})
-			if diag.Condition(err) == conditionCorrupt {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (rd *read) readable(batch Batch) []places.File {
 	return slices.DeleteFunc(slices.Clone(batch.Files), func(file places.File) bool { return batch.passedOver || rd.surveys[file.Path] == nil })
 }

@@ -67,6 +67,10 @@ func (r *Reader) withInput(ctx context.Context, file places.File, use func(forma
 	if _, onDisk := errors.AsType[*fs.PathError](err); err == nil || onDisk || ctx.Err() != nil || errors.Is(err, errEnough) || diag.Condition(err) != "" {
 		return err
 	}
+	return corrupt(file, err)
+}
+
+func corrupt(file places.File, err error) error {
 	return diag.Errorf(diag.Range{}, conditionCorrupt, "Cannot read %s: %v.", file.Path, err).
 		WithHint("Mend or remove the file, or pass over such files with the option ignoreCorruptFiles.")
 }

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -26,7 +27,7 @@ type binding struct {
 }
 
 func (b *binding) Query(ctx context.Context, query exec.Query) (exec.Rows, error) {
-	explain := explainer(ctx, query.Plan)
+	explain := b.explainer(ctx, query)
 	release, err := Bind(ctx, b.tables, &query)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (b *binding) Query(ctx context.Context, query exec.Query) (exec.Rows, error
 }
 
 func (b *binding) Write(ctx context.Context, query exec.Query, to exec.Output) ([]exec.File, error) {
-	explain := explainer(ctx, query.Plan)
+	explain := b.explainer(ctx, query)
 	release, err := Bind(ctx, b.tables, &query)
 	if err != nil {
 		return nil, err
@@ -51,20 +52,34 @@ func (b *binding) Write(ctx context.Context, query exec.Query, to exec.Output) (
 }
 
 // explainer names the corrupt file, if there is one, behind a failure that an executor could not explain.
-func explainer(ctx context.Context, unbound plan.Relation) func(error) error {
+func (b *binding) explainer(ctx context.Context, unbound exec.Query) func(error) error {
 	return func(err error) error {
 		if err == nil || diag.Condition(err) != "" || ctx.Err() != nil {
 			return err
 		}
-		for _, scan := range plan.Scans(unbound) {
+		for _, scan := range plan.Scans(unbound.Plan) {
 			if read, ok := scan.Source.(*FileRead); ok {
-				if cause := read.Blame(ctx, read.Batches); cause != nil {
+				readThrough := func(files *exec.FileScan) error {
+					return b.drain(ctx, exec.Query{Plan: &plan.Scan{Columns: scan.Columns, Source: files}, Settings: unbound.Settings})
+				}
+				if cause := read.Blame(ctx, read.Batches, readThrough); cause != nil {
 					return cause
 				}
 			}
 		}
 		return err
 	}
+}
+
+func (b *binding) drain(ctx context.Context, query exec.Query) error {
+	rows, err := b.executor.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	for more := true; more; {
+		more = rows.Next()
+	}
+	return cmp.Or(rows.Err(), rows.Close())
 }
 
 type boundRows struct {

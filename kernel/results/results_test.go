@@ -4,12 +4,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"tarn/engine/exec"
+	"tarn/sparksql/diag"
 	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
 	"tarn/sparksql/value"
 )
 
@@ -117,5 +120,29 @@ func TestAWholeResultIsPagedInPartAndDownloadedInFull(t *testing.T) {
 		if err := WriteCSV(t.Context(), result.path, &out); err != nil || out.String() != string(want) {
 			t.Errorf("%d rows: a download of %d bytes, %v", count, out.Len(), err)
 		}
+	}
+}
+
+// repeated gives one row so many times.
+type repeated struct {
+	exec.Rows
+	left int
+}
+
+func (r *repeated) Next() bool {
+	r.left--
+	return r.left >= 0
+}
+
+func TestAWholeResultPastItsLimitIsRefusedAndRemoved(t *testing.T) {
+	one := exec.Static(types.Schema{{Name: "b", Type: types.Boolean}}, []value.Value{true})
+	one.Next()
+	writer := Writer{Dir: t.TempDir(), Whole: true, Zone: time.UTC}
+	_, err := writer.Write(&repeated{one, maxWholeRows + 1})
+	if left, _ := os.ReadDir(writer.Dir); diag.Condition(err) != "RESULT_TOO_LARGE" || len(left) > 0 {
+		t.Errorf("one row past the limit gave %v and left %v", err, left)
+	}
+	if page, err := writer.Write(&repeated{one, maxWholeRows}); err != nil || page.AllRows != maxWholeRows {
+		t.Errorf("at the limit, %d rows were stored: %v", page.AllRows, err)
 	}
 }
