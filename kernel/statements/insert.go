@@ -7,8 +7,10 @@ import (
 
 	"tarn/engine/tables"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
 )
 
 const overwriteModeKey = "spark.sql.sources.partitionOverwriteMode"
@@ -62,6 +64,9 @@ func (r Runner) inserted(ctx context.Context, s *syntax.Insert, table *tables.Ta
 		if rows, err = byPosition(rows, names, s.Table); err != nil {
 			return nil, err
 		}
+	}
+	if !s.ByName && s.Columns == nil {
+		rows = r.fieldsByPosition(rows, table.Columns)
 	}
 	for _, given := range rows.Output() {
 		if err := checkAssignable(s.At, table.Definition, given.Name); err != nil {
@@ -130,13 +135,23 @@ func byPosition(rows plan.Relation, names []string, table syntax.ObjectName) (pl
 	return renamed, nil
 }
 
+// fieldsByPosition gives the fields of structs the names that the table has at their places.
+func (r Runner) fieldsByPosition(rows plan.Relation, columns types.Schema) plan.Relation {
+	renamed := &plan.Project{Input: rows}
+	for _, given := range rows.Output() {
+		t := given.T.NamedAs(columns[columns.Index(given.Name)].Type)
+		renamed.Items = append(renamed.Items, plan.Assign(given.Name, functions.Coerce(r.Scope.Settings, given, t)))
+	}
+	return renamed
+}
+
 // withDefaults replaces the word DEFAULT in rows that are written out. A computed column that has only that word is
 // left out, of the rows and of the names, for the write to fill.
 func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*syntax.Values, []string, error) {
 	if slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool { return len(row) != len(values.Rows[0]) }) {
 		return values, names, nil
 	}
-	filled := &syntax.Values{Span: values.Span, Rows: make([][]syntax.Expr, len(values.Rows))}
+	filled := &syntax.Values{Span: values.Span, Rows: make([][]syntax.Expr, len(values.Rows)), Inserted: true}
 	width := len(values.Rows[0])
 	positions := names
 	if width < len(names) {

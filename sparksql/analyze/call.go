@@ -146,7 +146,12 @@ func (r *resolver) builtinCall(node *syntax.Call, s site) typed {
 	}
 	var modifiers []typed
 	if node.Filter != nil {
-		filter := r.expr(node.Filter, s)
+		var filter typed
+		err := try(func() { filter = r.expr(node.Filter, s) })
+		if diag.Condition(err) == "NESTED_AGGREGATE_FUNCTION" {
+			failf(node.Filter, "INVALID_AGGREGATE_FILTER.CONTAINS_AGGREGATE", "The condition of FILTER cannot hold an aggregate function.")
+		}
+		check(err, node)
 		if filter.expr.Type().Kind != types.KindBoolean {
 			failf(node.Filter, "INVALID_AGGREGATE_FILTER.NOT_BOOLEAN", "The condition %q of FILTER is not a boolean.", filter.text)
 		}
@@ -251,7 +256,7 @@ func (r *resolver) lambda(node *syntax.Lambda, function string, args []typed, po
 func (r *resolver) structCall(node *syntax.Call, s site) typed {
 	var names, texts []string
 	var fields []plan.Expr
-	for _, arg := range node.Args {
+	for position, arg := range node.Args {
 		for _, field := range r.expand(arg, s) {
 			name := field.name
 			switch arg := arg.(type) {
@@ -262,14 +267,14 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 					field.text += " AS " + syntax.QuoteIfNeeded(name)
 				}
 			case *syntax.Index:
-				if read, ok := field.expr.(*plan.Field); ok {
-					name = read.Arg.Type().Fields[read.Index].Name
+				if key, ok := arg.Index.(*syntax.Literal); ok && key.Type.Kind == types.KindString {
+					name, _ = key.Value.(string)
 				}
 			case *syntax.Cast, *syntax.Call:
 				name = ""
 			}
 			if name == "" {
-				name = "col" + strconv.Itoa(len(fields)+1)
+				name = "col" + strconv.Itoa(position+1)
 			}
 			names, texts, fields = append(names, name), append(texts, field.text), append(fields, field.expr)
 		}

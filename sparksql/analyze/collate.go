@@ -36,10 +36,14 @@ func (r *resolver) compareIgnoringCase(node *syntax.Call, name string, s site) (
 		} else if constant && name != "like" {
 			operand.text = "'" + operand.text + "' collate " + lowerCaseCollation
 		}
-		lowered := r.apply(node, "replace", r.apply(node, "lower", operand.expr), text("ς"), text("σ"))
-		args[i] = typed{expr: lowered, text: operand.text}
+		args[i] = typed{expr: r.lowered(node, operand.expr), text: operand.text}
 	}
 	return r.bind(node, plan.Call{Name: name, At: node.At}, args), true
+}
+
+// lowered gives the text by which UTF8_LCASE compares a string.
+func (r *resolver) lowered(node syntax.Node, e plan.Expr) plan.Expr {
+	return r.apply(node, "replace", r.apply(node, "lower", e), text("ς"), text("σ"))
 }
 
 // lowerCaseCollation returns the collation's name as it was written, if the node is `x COLLATE UTF8_LCASE`.

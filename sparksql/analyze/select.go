@@ -1,10 +1,13 @@
 package analyze
 
 import (
+	"errors"
 	"slices"
 
+	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
+	"tarn/sparksql/types"
 )
 
 // block is a select list with the clauses that may add aggregates, windows or columns to it. They are resolved together.
@@ -211,5 +214,24 @@ func (r *resolver) sortExprs(q *selection, key *syntax.SortKey, output scope, s 
 		}
 		return []plan.Expr{output[position-1].column}
 	}
-	return []plan.Expr{r.expr(key.Expr, s).expr}
+	if r.lowerCaseCollation(key.Expr, s) != "" {
+		if operand := r.expr(key.Expr.(*syntax.Call).Args[0], s).expr; operand.Type().Kind == types.KindString {
+			return []plan.Expr{r.lowered(key, operand)}
+		}
+	}
+	return []plan.Expr{r.sortExpr(key.Expr, s)}
+}
+
+// sortExpr takes a name that the select list has twice for the input's column. Failing that, Spark calls it unresolved.
+func (r *resolver) sortExpr(node syntax.Expr, s site) (resolved plan.Expr) {
+	resolve := func() { resolved = r.expr(node, s).expr }
+	err := try(resolve)
+	if mistake, ok := errors.AsType[*diag.Error](err); ok && mistake.Condition == "AMBIGUOUS_REFERENCE" {
+		if s.layers = s.layers[1:]; try(resolve) == nil {
+			return resolved
+		}
+		mistake.Condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION"
+	}
+	check(err, node)
+	return resolved
 }

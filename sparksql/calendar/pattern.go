@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -167,10 +166,16 @@ func (p *Pattern) Strftime() (string, bool) {
 	return format.String(), format.Len() > 0
 }
 
-// CheckZone refuses to write the long name of a region's time zone, which the zone database does not hold.
+// CheckZone refuses to write a name of a region's time zone that the zone database does not hold: the long one, and
+// the short one where it has only digits.
 func (p *Pattern) CheckZone(zone *time.Location) error {
-	if _, fixed := FixedOffset(zone); !fixed && slices.Contains(p.tokens, token{letter: 'z', count: 4}) {
-		return diag.Unsupported(diag.Range{}, "`zzzz`, the long name of the time zone %s", zone).WithHint("Use `z` or `VV`.")
+	for _, t := range p.tokens {
+		if t.letter != 'z' {
+			continue
+		}
+		if _, fixed := FixedOffset(zone); !fixed && (t.count == 4 || strings.ContainsAny(abbreviation(time.Unix(0, 0).In(zone)), "+-")) {
+			return diag.Unsupported(diag.Range{}, "`%s`, the name of the time zone %s", strings.Repeat("z", t.count), zone).WithHint("Use `VV` or `XXX`.")
+		}
 	}
 	return nil
 }

@@ -105,14 +105,14 @@ func (t token) formatYear(year int) string {
 }
 
 func (t token) formatZone(at time.Time) string {
-	abbreviation, offset := at.Zone()
+	_, offset := at.Zone()
 	switch {
 	case t.letter == 'V':
 		return at.Location().String()
-	case t.letter == 'z' && t.count == 4 && abbreviation == "UTC":
+	case t.letter == 'z' && t.count == 4 && abbreviation(at) == "UTC":
 		return "Coordinated Universal Time"
 	case t.letter == 'z':
-		return abbreviation
+		return abbreviation(at)
 	case t.letter == 'O' || t.letter == 'Z' && t.count == 4:
 		return "GMT" + gmtOffset(at, offset, t.count == 1)
 	case t.letter == 'Z' && t.count < 4:

@@ -105,3 +105,31 @@ func IsUTC(zone *time.Location) bool {
 	offset, fixed := FixedOffset(zone)
 	return fixed && offset == 0
 }
+
+// SkipsADay reports whether a zone's calendar lacks a day, as Samoa's has since it crossed the date line.
+func SkipsADay(zone *time.Location) bool {
+	at := time.Time{}.In(zone)
+	for at.Year() < 2040 {
+		_, end := at.ZoneBounds()
+		if end.IsZero() {
+			break
+		}
+		if Offset(end.UnixMicro(), zone)-Offset(at.UnixMicro(), zone) > Day/2 {
+			return true
+		}
+		at = end
+	}
+	return false
+}
+
+// abbreviation is what Java calls a zone at an instant: its standard or summer name of today, whatever it was then.
+func abbreviation(at time.Time) string {
+	for _, month := range []time.Month{time.January, time.July} {
+		if today := time.Date(2025, month, 1, 0, 0, 0, 0, at.Location()); today.IsDST() == at.IsDST() {
+			at = today
+			break
+		}
+	}
+	name, _ := at.Zone()
+	return name
+}

@@ -35,6 +35,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Column:
 		return p.column(e)
 	case *plan.Call:
+		if in, ok := correlatedNotIn(e); ok {
+			return p.notIn(in)
+		}
 		p.nameParams(e)
 		return p.functions.Call(p.filteredArgs(e), "")
 	case *plan.Cast:
@@ -84,6 +87,25 @@ func (p *printer) subqueryValue(e *plan.Subquery) string {
 	default:
 		return sql
 	}
+}
+
+func correlatedNotIn(call *plan.Call) (*plan.Subquery, bool) {
+	if call.Name != "not" {
+		return nil, false
+	}
+	in, ok := call.Args[0].(*plan.Subquery)
+	return in, ok && in.Kind == plan.InSubquery && len(plan.Reads(in.Args[0])) > 0 && len(plan.OuterReads(in.Plan)) > 0
+}
+
+// notIn is false where SQL has NULL, as the analyzer makes it in any case. DuckDB's own correlated NOT IN can let the
+// NULL that the subquery gives for one row hide the others.
+func (p *printer) notIn(in *plan.Subquery) string {
+	rows, names := p.table("("+p.query(in.Plan, nil, false)+")", len(in.Args))
+	pairs := p.exprs(in.Args)
+	for i, name := range names {
+		pairs[i] += " = " + name
+	}
+	return "(NOT EXISTS (SELECT 1 FROM " + rows.from + " WHERE (" + strings.Join(pairs, " AND ") + ") IS NOT FALSE))"
 }
 
 func (p *printer) over(w *plan.Window) string {

@@ -6,8 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"tarn/sparksql/functions"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/plan"
+	"tarn/sparksql/types"
 )
 
 // relation prints a node. The facts are true of each of its rows that the query keeps.
@@ -154,25 +156,36 @@ func (p *printer) project(node *plan.Project, known facts) *block {
 	return b
 }
 
-// withSteadyWindowKeys computes beforehand the keys such as rand() that order a window, which DuckDB refuses there.
+// withSteadyWindowKeys computes beforehand the keys that partition or order a window. DuckDB refuses a volatile one
+// there, and to it that is not only rand() but any text that can raise an error, such as that of a[0].
 func withSteadyWindowKeys(node *plan.Project) *plan.Project {
 	var keys []plan.Assignment
+	steady := func(key plan.Expr) plan.Expr {
+		if _, isColumn := key.(*plan.Column); isColumn {
+			return key
+		}
+		at := slices.IndexFunc(keys, func(known plan.Assignment) bool { return plan.Equal(known.Expr, key) })
+		if at < 0 {
+			at, keys = len(keys), append(keys, plan.Assign("key", key))
+		}
+		return keys[at].Column
+	}
 	items := slices.Clone(node.Items)
 	for i, item := range items {
 		items[i].Expr = plan.Replace(item.Expr, func(e plan.Expr) plan.Expr {
-			window, isWindow := e.(*plan.Window)
+			written, isWindow := e.(*plan.Window)
 			if !isWindow {
 				return nil
 			}
-			steady := *window
-			steady.OrderBy = slices.Clone(window.OrderBy)
-			for k, key := range steady.OrderBy {
-				if plan.IsVolatile(key.Expr) {
-					keys = append(keys, plan.Assign("key", key.Expr))
-					steady.OrderBy[k].Expr = keys[len(keys)-1].Column
-				}
+			window := &plan.Window{Call: written.Call, Frame: written.Frame}
+			for _, key := range written.PartitionBy {
+				window.PartitionBy = append(window.PartitionBy, steady(key))
 			}
-			return &steady
+			for _, key := range written.OrderBy {
+				key.Expr = steady(key.Expr)
+				window.OrderBy = append(window.OrderBy, key)
+			}
+			return window
 		})
 	}
 	if keys == nil {
@@ -279,13 +292,20 @@ func (p *printer) generate(node *plan.Generate, known facts) *block {
 	return b
 }
 
+// sample with a seed keeps the rows whose rand(seed) is below the fraction, as Spark does in one partition.
 func (p *printer) sample(node *plan.Sample) *block {
-	b := p.wrap(p.relation(node.Input, nil))
-	method := "bernoulli"
-	if node.Seed != nil {
-		method += ", " + strconv.FormatInt(*node.Seed&(1<<31-1), 10)
-	}
-	b.grouping = " USING SAMPLE " + strconv.FormatFloat(100*node.Fraction, 'f', -1, 64) + " PERCENT (" + method + ")"
+	b := p.subquery(p.relation(node.Input, nil), node.Seed != nil)
 	b.sealed = true
+	if node.Seed == nil {
+		b.grouping = " USING SAMPLE " + strconv.FormatFloat(100*node.Fraction, 'f', -1, 64) + " PERCENT (bernoulli)"
+		return b
+	}
+	draw, err := functions.Call(p.options.Settings, "rand", fn.Literal(*node.Seed, types.Long))
+	if err != nil {
+		p.fail(err)
+		return b
+	}
+	// Within a window the draws are made on one thread, for every row and in order.
+	b.grouping = " QUALIFY lag(" + p.expr(draw) + ", 0) OVER () < " + fn.Constant(node.Fraction, types.Double)
 	return b
 }

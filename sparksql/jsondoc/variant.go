@@ -136,6 +136,9 @@ func (n Node) Cast(caster value.Caster, to types.Type) (value.Value, error) {
 		return n.castFields(caster, to.Fields)
 	case !to.IsNested() && n.Kind < Array:
 		v, from := n.Scalar()
+		if seconds, ok := v.(value.Decimal); ok && to.Kind == types.KindTimestamp && !seconds.Round(6, value.Down).Unscaled.IsInt64() {
+			break
+		}
 		if types.CanCast(false, from, to) || from.Kind == types.KindBoolean && to.IsNumeric() {
 			if v, _ = (value.Caster{Zone: caster.Zone, Try: true}).Cast(v, from, to); v != nil {
 				return v, nil

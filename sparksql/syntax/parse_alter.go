@@ -53,7 +53,7 @@ func (p *parser) alterRename(alter *Alter) {
 }
 
 func (p *parser) refusePartitions() {
-	if p.at("PARTITION", "(") {
+	if p.at("PARTITION", "(") || p.at("IF", "EXISTS", "PARTITION") || p.at("IF", "NOT", "EXISTS", "PARTITION") {
 		p.unsupported(p.pos, "adding or dropping a partition by hand")
 	}
 }

@@ -32,9 +32,12 @@ func (p *parser) queryOrChange(start int) Statement {
 		deletion.Where = p.condition("WHERE")
 		return deletion
 	default:
-		return &Query{Relation: p.under(start, with, p.queryBody())}
+		query := &Query{Relation: p.under(start, with, p.queryBody())}
+		if p.at("INSERT", "INTO") || p.at("INSERT", "OVERWRITE") {
+			p.unsupported(p.pos, "INSERT after a query or a FROM clause")
+		}
+		return query
 	}
-
 }
 
 func (p *parser) insert() *Insert {
@@ -50,8 +53,14 @@ func (p *parser) insert() *Insert {
 	if !insert.ByName && p.at("(") && !p.queryAt(p.pos+1) {
 		insert.Columns = p.identifiers()
 	}
+	if p.at("REPLACE", "USING") || p.at("REPLACE", "ON") {
+		p.unsupported(p.pos, "INSERT ... REPLACE USING or REPLACE ON")
+	}
 	insert.ReplaceWhere = p.condition("REPLACE", "WHERE")
 	insert.Query = p.query()
+	if values, ok := insert.Query.(*Values); ok {
+		values.Inserted = true
+	}
 	return insert
 }
 

@@ -1,5 +1,7 @@
 package types
 
+import "slices"
+
 // CanCast reports whether CAST accepts the pair of types. Legacy chooses the rules with ANSI mode off.
 func CanCast(legacy bool, from, to Type) bool {
 	switch {
@@ -96,4 +98,19 @@ func (t Type) SameShape(other Type) bool {
 		return t.Equal(other)
 	}
 	return partwise(t, other, Type.SameShape)
+}
+
+// NamedAs gives each struct within t the field names of the struct at its place in other, if that has as many fields.
+func (t Type) NamedAs(other Type) Type {
+	if t.Kind != other.Kind || len(t.Fields) != len(other.Fields) {
+		return t
+	}
+	if t.Elem != nil {
+		t.Elem = new(t.Elem.NamedAs(*other.Elem))
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range other.Fields {
+		t.Fields[i].Name, t.Fields[i].Type = field.Name, t.Fields[i].Type.NamedAs(field.Type)
+	}
+	return t
 }

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"tarn/sparksql/types"
 )
@@ -130,7 +131,7 @@ const longestDecimal = 10_000
 
 // ParseDecimal reads a number as Java's BigDecimal does, after trimming it.
 func ParseDecimal(text string) (Decimal, bool) {
-	text = strings.TrimFunc(text, func(char rune) bool { return char <= ' ' })
+	text = strings.Map(asciiDigit, strings.TrimFunc(text, func(char rune) bool { return char <= ' ' }))
 	exponent := 0
 	if at := strings.IndexAny(text, "eE"); at >= 0 {
 		parsed, err := strconv.ParseInt(text[at+1:], 10, 32)
@@ -145,4 +146,17 @@ func ParseDecimal(text string) (Decimal, bool) {
 	}
 	unscaled, ok := new(big.Int).SetString(whole+fraction, 10)
 	return Decimal{Unscaled: unscaled, Scale: len(fraction) - exponent}, ok
+}
+
+// asciiDigit respells the digits of other scripts. Java reads those that take one UTF-16 unit.
+func asciiDigit(char rune) rune {
+	if char <= unicode.MaxASCII {
+		return char
+	}
+	for _, digits := range unicode.Nd.R16 {
+		if char >= rune(digits.Lo) && char <= rune(digits.Hi) {
+			return '0' + (char-rune(digits.Lo))%10
+		}
+	}
+	return char
 }

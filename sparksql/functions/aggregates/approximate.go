@@ -75,16 +75,21 @@ const (
 	summaryBatch = 50_000
 )
 
-// printApproximatePercentile gives the exact percentile, which is also Spark's up to half as many rows as the
-// accuracy. Where a lower accuracy is asked for, it picks the rank that Spark's summary would.
+// printApproximatePercentile picks the rank that Spark's summary would. Up to half as many rows as the accuracy that is
+// the exact percentile, which a window is given at the default accuracy, since it would sort a list for every row.
 func printApproximatePercentile(p *fn.Printing) string {
-	if accuracy, _ := p.Int(2); accuracy >= defaultAccuracy {
+	accuracy, _ := p.Int(2)
+	if accuracy >= 2*summaryBatch || accuracy >= defaultAccuracy && p.Over != "" {
 		return p.Expand("@quantile_disc($1, $2)")
 	}
 	ranks := p.Helper("ranks", summaryRanks, []types.Type{types.Long}, types.Array(types.Long), "len($1)")
 	picked := "list_select(list_sort($1), " + ranks + ")"
 	if p.T.Kind != types.KindArray {
 		picked += "[1]"
+	}
+	if accuracy >= defaultAccuracy {
+		picked = fmt.Sprintf("CASE WHEN len($1) BETWEEN %d AND %d THEN %s ELSE list_aggregate($1, 'quantile_disc', %s) END",
+			accuracy/2, summaryBatch, picked, p.SQL(1))
 	}
 	return p.Out.Template(picked, collected(p, p.SQL(0)))
 }

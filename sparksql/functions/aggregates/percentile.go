@@ -176,6 +176,10 @@ func resolveMode(c *fn.Call) error {
 // printMode settles a tie by order: DuckDB keeps the value that it saw first.
 func printMode(p *fn.Printing) string {
 	operand := p.Out.Expr(modeOperand(p.Call))
+	if len(plan.Reads(modeOperand(p.Call))) == 0 {
+		// DuckDB takes a constant before an ORDER BY for a percentage.
+		return p.Aggregate("any_value", operand, "")
+	}
 	order := " ORDER BY " + operand
 	if len(p.OrderBy) > 0 && p.OrderBy[0].Descending {
 		order += " DESC"

@@ -14,8 +14,8 @@ const summable = "expr numeric|yearmonth|daytime"
 var sums = []fn.Entry{
 	{Name: "sum try_sum", Takes: summable, Resolve: resolveSum, Print: printSum},
 	{Name: "avg mean try_avg", Takes: summable, Resolve: resolveAverage, Print: printAverage},
-	{Name: "sum avg mean", Takes: "expr exact timestamp", Returns: "double", Resolve: inSeconds, Print: func(p *fn.Printing) string {
-		return p.Expand("@" + p.Name + "($1)")
+	{Name: "sum avg mean try_sum try_avg", Takes: "expr exact timestamp", Returns: "double", Resolve: inSeconds, Print: func(p *fn.Printing) string {
+		return p.Expand("@" + strings.TrimPrefix(p.Name, "try_") + "($1)")
 	}},
 }
 

@@ -21,7 +21,7 @@ func texts() []fn.Entry {
 		Resolve: checkPattern, Print: printFormat, Go: formatTimestamp,
 	}
 	toChar := format
-	toChar.Name, toChar.Takes = "to_char to_varchar", "timestamp "+anyTimestamp+"|date, pattern string"
+	toChar.Name, toChar.Takes = "to_char to_varchar", "timestamp exact "+anyTimestamp+"|date, pattern string"
 	toChar.Resolve = func(c *fn.Call) error {
 		c.Name = format.Name
 		return c.Become(&format)
@@ -151,7 +151,10 @@ func printParse(p *fn.Printing) string {
 		return p.Helper("loosely", parse, []types.Type{types.String, types.String}, p.T, p.All()...)
 	}
 	format, ok := strftime(p)
-	if !ok || !strings.Contains(format, "%Y") || strings.Contains(format, "%-") || !calendar.IsUTC(p.Zone()) && p.T.Kind != types.KindDate {
+	zoneless := calendar.IsUTC(p.Zone()) || p.T.Kind == types.KindDate && !calendar.SkipsADay(p.Zone())
+	// A field of varying width, which a fraction is too, takes other digits in Java.
+	varies := strings.Contains(format, "%-") || strings.Contains(format, "%S%")
+	if !ok || !strings.Contains(format, "%Y") || varies || !zoneless {
 		return p.Expand("$go")
 	}
 	native := "CASE WHEN strftime(_t, " + format + ") = $1 AND year(_t) BETWEEN 1000 AND 9999 THEN " + finish("_t") + " ELSE $go END"

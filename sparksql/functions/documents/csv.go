@@ -1,6 +1,7 @@
 package documents
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"tarn/sparksql/value"
 )
 
-const csvOptions = "sep delimiter quote escape nullValue nanValue positiveInf negativeInf " +
+const csvOptions = "sep delimiter quote escape nullValue emptyValue nanValue positiveInf negativeInf " +
 	"ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace quoteAll header inferSchema"
 
 func csvEntries() []fn.Entry {
@@ -43,6 +44,8 @@ func resolveToCSV(c *fn.Call) error {
 type csvSyntax struct {
 	separator, quote, escape string
 	trimLeft, trimRight      bool
+	// empty is what two quotes with nothing between them are read as.
+	empty string
 }
 
 // csvSyntax takes whether spaces are trimmed by default, which they are only when writing.
@@ -51,6 +54,7 @@ func (o *options) csvSyntax(trim bool) csvSyntax {
 		separator: strings.ReplaceAll(o.text("sep", o.text("delimiter", ",")), `\t`, "\t"),
 		quote:     o.text("quote", `"`),
 		escape:    o.text("escape", `\`),
+		empty:     o.text("emptyValue", ""),
 		trimLeft:  o.flag("ignoreLeadingWhiteSpace", trim),
 		trimRight: o.flag("ignoreTrailingWhiteSpace", trim),
 	}
@@ -76,6 +80,7 @@ func (s csvSyntax) split(line string) []string {
 		if field = s.trim(field); s.quote != "" && strings.HasPrefix(field, s.quote) {
 			_, inside, _ := strings.Cut(line, s.quote)
 			field, rest, more = s.quoted(inside)
+			field = cmp.Or(field, s.empty)
 		}
 		fields, line = append(fields, field), rest
 	}
@@ -153,6 +158,9 @@ func toCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 	fields := make([]string, len(c.Arg(0).Fields))
 	for i, v := range args[0].([]value.Value) {
 		text := s.trim(o.csvText(v, c.Arg(0).Fields[i].Type))
+		if v != nil {
+			text = cmp.Or(text, s.empty)
+		}
 		special := func(mark string) bool { return mark != "" && strings.Contains(text, mark) }
 		if always || text == "" && v != nil || i == 0 && strings.HasPrefix(text, "#") ||
 			slices.ContainsFunc([]string{s.separator, s.quote, "\n", "\r"}, special) {
@@ -210,6 +218,6 @@ func schemaOfCSV(c *fn.Call, args []value.Value) (value.Value, error) {
 	for i, text := range o.csvSyntax(false).split(args[0].(string)) {
 		fields = append(fields, types.Field{Name: "_c" + strconv.Itoa(i), Type: o.guess(text, types.Int, types.Long)})
 	}
-	t, _ := settle(types.Struct(fields...))
+	t, _ := settle(types.Struct(fields...), false)
 	return describe(t, "STRUCT"), nil
 }

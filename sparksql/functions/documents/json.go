@@ -15,15 +15,23 @@ import (
 )
 
 const jsonOptions = "allowSingleQuotes allowUnquotedFieldNames allowComments allowNumericLeadingZeros allowNonNumericNumbers " +
-	"allowBackslashEscapingAnyCharacter allowUnquotedControlChars primitivesAsString prefersDecimal inferTimestamp ignoreNullFields pretty"
+	"allowBackslashEscapingAnyCharacter allowUnquotedControlChars primitivesAsString prefersDecimal inferTimestamp ignoreNullFields pretty " +
+	"lineSep dropFieldIfAllNull"
 
 func jsonEntries() []fn.Entry {
 	return []fn.Entry{
-		{Name: "from_json", Takes: "jsonStr exact string, schema any" + optionsParam, Label: labelFirst(1), Resolve: resolveFromJSON, Go: fromJSON},
+		{Name: "from_json", Takes: "jsonStr exact string, schema any" + optionsParam, Label: labelFromJSON, Resolve: resolveFromJSON, Go: fromJSON},
 		{Name: "to_json", Takes: "expr any" + optionsParam, Returns: "string", Label: labelFirst(1), Resolve: resolveToJSON, Go: toJSON},
 		{Name: "schema_of_json", Takes: "json const string" + optionsParam, Returns: "string", Label: labelFirst(1),
 			Resolve: resolveSample(jsonOptions), Go: schemaOfJSON},
 	}
+}
+
+func labelFromJSON(c *fn.Call, args []string) string {
+	if c.T.Kind == types.KindMap {
+		return "entries"
+	}
+	return labelFirst(1)(c, args)
 }
 
 func (o *options) dialect() jsondoc.Dialect {
@@ -269,7 +277,10 @@ func schemaOfJSON(c *fn.Call, args []value.Value) (value.Value, error) {
 	if errors.Is(err, jsondoc.ErrMalformed) {
 		return nil, fn.Fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "The sample is not JSON: %.200s", args[0])
 	}
-	t, _ := settle(shapeOf(node, o.jsonScalarType, types.String))
+	t, ok := settle(shapeOf(node, o.jsonScalarType, types.String), o.flag("dropFieldIfAllNull", false))
+	if !ok && t.Kind == types.KindArray && t.Elem.Kind != types.KindStruct {
+		t = types.String
+	}
 	return describe(t, "STRUCT"), nil
 }
 

@@ -23,7 +23,7 @@ type options struct {
 
 // commonOptions are known to every format. Those that concern only files have no effect on a column.
 const commonOptions = "mode timeZone dateFormat timestampFormat timestampNTZFormat columnNameOfCorruptRecord " +
-	"multiLine encoding charset samplingRatio compression"
+	"multiLine encoding charset samplingRatio compression locale enableDateTimeParsingFallback"
 
 var patternOptions = []struct {
 	kind            types.Kind
@@ -44,6 +44,12 @@ func resolveOptions(c *fn.Call, position int, known string) (*options, error) {
 		if o.zone, known = calendar.LoadZone(zone); !known {
 			err = fn.Fail("INVALID_TIMEZONE", "There is no time zone '%s'.", zone)
 		}
+	}
+	if locale := o.text("locale", "en-US"); locale != "en-US" && locale != "en" && err == nil {
+		err = diag.Unsupported(c.At, "the locale %s", locale).WithHint("Its only locale is en-US.")
+	}
+	if o.flag("enableDateTimeParsingFallback", false) && err == nil {
+		err = diag.Unsupported(c.At, "enableDateTimeParsingFallback = true")
 	}
 	for _, each := range patternOptions {
 		pattern, compile := o.text(each.name, ""), calendar.CompileForParsing

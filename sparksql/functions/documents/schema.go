@@ -30,6 +30,9 @@ func resolveSchema(c *fn.Call, position int) error {
 	if err != nil {
 		return fn.Fail("PARSE_SYNTAX_ERROR", "The schema '%s' cannot be read. %s", text, diag.Problems(err)[0].Message)
 	}
+	if syntax.LimitsText(text) {
+		return fn.Fail("UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", "The schema of `%s` cannot hold CHAR or VARCHAR. Use STRING.", c.Name)
+	}
 	c.T = nullable(c.T)
 	return nil
 }
@@ -158,18 +161,18 @@ func shapeOf(node jsondoc.Node, scalar func(jsondoc.Node) types.Type, fallback t
 	}
 }
 
-// settle makes strings of what was only ever NULL, and reports false for a struct that has nothing in it.
-func settle(t types.Type) (types.Type, bool) {
+// settle makes strings of what was only ever NULL, or drops it, and reports false for a struct that has nothing in it.
+func settle(t types.Type, dropNull bool) (types.Type, bool) {
 	switch t.Kind {
 	case types.KindNull:
-		return types.String, true
+		return types.String, !dropNull
 	case types.KindArray:
-		element, ok := settle(*t.Elem)
+		element, ok := settle(*t.Elem, dropNull)
 		return types.Array(element), ok
 	case types.KindStruct:
 		var kept types.Schema
 		for _, field := range t.Fields {
-			if settled, ok := settle(field.Type); ok && field.Name != "" {
+			if settled, ok := settle(field.Type, dropNull); ok && field.Name != "" {
 				kept = append(kept, types.Field{Name: field.Name, Type: settled})
 			}
 		}

@@ -207,7 +207,7 @@ func schemaOfXML(c *fn.Call, args []value.Value) (value.Value, error) {
 		return nil, fn.Fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", "The sample is not XML: %.200s", args[0])
 	}
 	o.endRun(&root)
-	t, _ := settle(o.xmlFields(root))
+	t, _ := settle(o.xmlFields(root), false)
 	return describe(t, "STRUCT"), nil
 }
 

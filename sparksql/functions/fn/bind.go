@@ -18,6 +18,7 @@ func Bind(settings plan.Settings, forms []*Entry, draft plan.Call, names ...stri
 	draft.Legacy = settings.Legacy
 	var chosen *Call
 	var refusal error
+	fewest := 0
 	for _, entry := range forms {
 		call := draft
 		c := &Call{Call: &call, Binding: &Binding{Entry: entry, Settings: settings}}
@@ -27,16 +28,16 @@ func Bind(settings plan.Settings, forms []*Entry, draft plan.Call, names ...stri
 			refusal = cmp.Or(refusal, err)
 			continue
 		}
-		exact, err := c.fit(params)
+		casts, err := c.fit(params)
 		switch {
 		case err != nil:
 			if !strings.HasPrefix(diag.Condition(refusal), "DATATYPE_MISMATCH") {
 				refusal = err
 			}
-		case exact:
+		case casts == 0:
 			return c.finish()
-		case chosen == nil:
-			chosen = c
+		case chosen == nil || casts < fewest:
+			chosen, fewest = c, casts
 		}
 	}
 	if chosen == nil {
@@ -99,36 +100,37 @@ func describeCount(least, most int, repeats bool) string {
 	}
 }
 
-// fit casts the arguments to their parameters' types, and reports whether none needed it.
-func (c *Call) fit(params []param) (exact bool, err error) {
-	exact = true
+// fit casts the arguments to their parameters' types, and counts those that needed it.
+func (c *Call) fit(params []param) (casts int, err error) {
 	var common []int
 	for i := range c.Args {
 		p := params[min(i, len(params)-1)]
 		if _, isLambda := c.Args[i].(*plan.Lambda); isLambda != (p.choices[0] == "lambda") {
-			return false, c.WrongType(i, p.describe())
+			return 0, c.WrongType(i, p.describe())
 		}
 		to, ok := p.fit(c.Arg(i))
 		if !ok && p.choices[0] == "ordered" {
-			return false, c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s have no order", to.Quoted())
+			return 0, c.Mismatch("INVALID_ORDERING_TYPE", "values of the type %s have no order", to.Quoted())
 		}
 		if !ok {
-			return false, c.WrongType(i, p.describe())
+			return 0, c.WrongType(i, p.describe())
 		}
 		if p.choices[0] == "T" {
 			common = append(common, i)
 		}
-		exact = exact && to.Equal(c.Arg(i))
+		if !to.Equal(c.Arg(i)) {
+			casts++
+		}
 		c.CastArg(i, to)
 		if p.constant {
 			if err := c.requireConstant(i, p.name); err != nil {
-				return false, err
+				return 0, err
 			}
 		}
 	}
 	shared, err := c.Unify(common...)
 	if err != nil || c.Entry.Returns == "" {
-		return exact, err
+		return casts, err
 	}
 	c.T = parseType(c.Entry.Returns, func(name string) types.Type {
 		if name == "T" {
@@ -136,7 +138,7 @@ func (c *Call) fit(params []param) (exact bool, err error) {
 		}
 		return c.Arg(int(name[1] - '1'))
 	})
-	return exact, nil
+	return casts, nil
 }
 
 func (p param) describe() string { return strings.ToUpper(strings.Join(p.choices, " or ")) }

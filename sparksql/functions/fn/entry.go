@@ -9,8 +9,8 @@ import (
 	"tarn/sparksql/value"
 )
 
-// Entry is one form of a function. Several entries may share a name: the first whose parameters take the arguments
-// as they are is chosen, else the first that takes them with casts.
+// Entry is one form of a function. Several entries may share a name: the first of those whose parameters take the
+// arguments with the fewest casts is chosen.
 //
 //	{Name: "sqrt", Takes: "expr double", Returns: "double", SQL: "CASE WHEN $1 < 0 THEN 'nan' ELSE sqrt($1) END"}
 type Entry struct {

@@ -81,13 +81,17 @@ func repeatable(sql string) bool {
 	return len(sql) <= longestRepeated && !slices.ContainsFunc(volatileMarks, func(mark string) bool { return strings.Contains(sql, mark) })
 }
 
+func mustBind(sql string) bool { return !repeatable(sql) && !isQuoted(sql) }
+
 // Let gives body texts for the values that it may use any number of times. Long or volatile values are evaluated
 // once, as the arguments of a lambda, so printed text grows linearly. The body must hold no subquery of its own.
 func (o *Output) Let(values []string, body func(names []string) string) string {
 	names := slices.Clone(values)
 	var params, args []string
+	binds := slices.ContainsFunc(values, mustBind)
 	for i, sql := range values {
-		if !repeatable(sql) && !isQuoted(sql) {
+		// DuckDB loses the parameter of a lambda that is within an aggregate that is within another lambda.
+		if mustBind(sql) || binds && strings.Contains(sql, "lambda ") && !isQuoted(sql) {
 			names[i] = o.Variable()
 			params, args = append(params, names[i]), append(args, sql)
 		}

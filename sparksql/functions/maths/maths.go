@@ -56,8 +56,13 @@ var ofDoubles = []fn.Entry{
 	ofDouble("degrees", "$1 * 57.29577951308232e0"), ofDouble("radians", "$1 * 0.017453292519943295e0"),
 	plainly(ofDouble("ln", logarithm)), ofDouble("log10", "CASE WHEN $1 > 0 THEN log10($1) END"),
 	ofDouble("log2", "CASE WHEN $1 > 0 THEN ln($1) / ln(2) END"),
-	{Name: "log1p", Takes: "expr double", Returns: "double", Label: capitals, SQL: "CASE WHEN $1 > -1 THEN $go END",
-		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) { return math.Log1p(args[0].(float64)), nil }},
+	{Name: "log1p", Takes: "expr double", Returns: "double", Label: capitals,
+		Go: func(_ *fn.Call, args []value.Value) (value.Value, error) {
+			if args[0].(float64) <= -1 {
+				return nil, nil
+			}
+			return math.Log1p(args[0].(float64)), nil
+		}},
 	{Name: "log", Takes: "expr double", Returns: "double", SQL: logarithm,
 		Label: func(_ *fn.Call, args []string) string { return fn.Apply("LOG", "E()", args[0]) }},
 	{Name: "log", Takes: "base double, expr double", Returns: "double", Label: capitals, SQL: "CASE WHEN $1 > 0 AND $2 > 0 THEN ln($2) / ln($1) END"},

@@ -10,7 +10,7 @@ import (
 )
 
 func roundings() []fn.Entry {
-	const nearest, directed = "expr numeric, scale const int = 0", "expr numeric, scale const int"
+	const nearest, directed = "expr numeric, scale const int = 0", "expr decimal|numeric, scale const int"
 	return []fn.Entry{
 		rounder("round", nearest, value.HalfUp), rounder("bround", nearest, value.HalfEven),
 		toWhole("ceil", "ceil"), plainly(toWhole("ceiling", "ceil")), toWhole("floor", "floor"),

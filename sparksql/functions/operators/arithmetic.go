@@ -79,7 +79,7 @@ func (op arithmetic) coerce(c *fn.Call) error {
 		return differentTypes(c, a, b)
 	case op.symbol == "div" && (common.IsIntegral() || common.Kind == types.KindNull):
 		common = types.Long
-	case op.symbol == "/" && common.IsNumeric() && common.Kind != types.KindDecimal, common.Kind == types.KindNull:
+	case op.symbol == "/" && common.IsNumeric() && (common.Kind != types.KindDecimal || a.Kind == types.KindNull), common.Kind == types.KindNull:
 		common = types.Double
 	case !common.IsNumeric() && !a.Equal(b):
 		return differentTypes(c, a, b)

@@ -57,7 +57,9 @@ func printConnective(p *fn.Printing, keyword string, decisive bool) string {
 
 // failing are the functions that people guard with a test of their arguments. Python's, whose names hold #, count too.
 var failing = strings.Fields(`subscript element_at elt to_date to_timestamp to_timestamp_ntz unix_timestamp to_unix_timestamp
-make_date make_timestamp to_number parse_json parse_url raise_error assert_true`)
+make_date make_timestamp make_timestamp_ntz make_timestamp_ltz next_day from_utc_timestamp to_utc_timestamp convert_timezone
+to_number to_binary parse_json variant_get parse_url url_decode aes_decrypt split_part slice sequence str_to_map map_from_arrays
+map_from_entries raise_error assert_true`)
 
 func mayFail(settings plan.Settings, e plan.Expr) bool {
 	switch e := e.(type) {
@@ -70,6 +72,9 @@ func mayFail(settings plan.Settings, e plan.Expr) bool {
 		if slices.Contains([]string{"/", "%", "div", "mod", "pmod"}, e.Name) {
 			divisor, constant, _ := fn.Fold(settings, e.Args[1])
 			return !e.Legacy && (!constant || divisor != nil && value.Float(divisor) == 0)
+		}
+		if slices.Contains([]string{"+", "-", "*"}, e.Name) && e.T.IsIntegral() {
+			return !e.Legacy && len(plan.Reads(e)) > 0
 		}
 		return slices.Contains(failing, e.Name) || strings.Contains(e.Name, "#")
 	default:

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"tarn/sparksql/diag"
 	"tarn/sparksql/functions/fn"
@@ -74,10 +75,12 @@ func (s specifier) justify(text string) string {
 	if s.conversion < "a" {
 		text = upper(text)
 	}
+	// Java counts UTF-16 units.
+	padding := strings.Repeat(" ", max(0, s.width-len(utf16.Encode([]rune(text)))))
 	if s.has("-") {
-		return text + padLeft("", s.width-int(length(text)), " ")
+		return text + padding
 	}
-	return padLeft(text, s.width, " ")
+	return padding + text
 }
 
 func (s specifier) truncate(text string) string {

@@ -137,7 +137,7 @@ func checkCollation(c *fn.Call) error {
 	name, _ := c.Text(1)
 	if strings.TrimPrefix(strings.ToUpper(name), "SYSTEM.BUILTIN.") != "UTF8_BINARY" {
 		return fn.Fail("UNSUPPORTED_FEATURE.COLLATION",
-			"Tarn does not support the collation %s here. It has UTF8_BINARY, and UTF8_LCASE on an operand of a comparison.", name)
+			"Tarn does not support the collation %s here. It has UTF8_BINARY, and UTF8_LCASE on an operand of a comparison or a key of ORDER BY.", name)
 	}
 	return nil
 }
