@@ -2,6 +2,7 @@ package duckprint
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -191,7 +192,13 @@ func withSteadyWindowKeys(node *plan.Project) *plan.Project {
 	if keys == nil {
 		return node
 	}
-	return &plan.Project{Input: &plan.Project{Input: node.Input, Items: append(plan.Keep(node.Input.Output()...), keys...)}, Items: items}
+	// A scan gives only the columns that the plan reads.
+	read := plan.ColumnSet{}
+	for _, item := range node.Items {
+		maps.Copy(read, plan.NewColumnSet(plan.Reads(item.Expr)...))
+	}
+	kept := slices.DeleteFunc(slices.Clone(node.Input.Output()), func(c *plan.Column) bool { return !read[c.ID] })
+	return &plan.Project{Input: &plan.Project{Input: node.Input, Items: append(plan.Keep(kept...), keys...)}, Items: items}
 }
 
 // canDropColumns reports whether a sealed block gives the same rows whatever its select list holds.
