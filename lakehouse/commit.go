@@ -238,7 +238,18 @@ func (d *draft) independentOf(ctx context.Context, latest *Table) (bool, error) 
 	case d.Rewrite:
 		added, removed, err := latest.filesChanged(ctx, d.Base)
 		return len(added.Except)+len(removed.Data)+len(removed.Except) == 0, err
+	case d.Restore != nil, len(d.Remove) > 0, slices.ContainsFunc(d.Add, func(file Staged) bool { return file.DeletesFrom != nil }):
+		return false, nil
 	default:
+		// The change names no stored file, so it is enough that the rows are the same.
+		return latest.onlyCompactedSince(ctx, d.Base)
+	}
+}
+
+func (t *Table) onlyCompactedSince(ctx context.Context, base *Table) (bool, error) {
+	versions, err := t.lineage(ctx, base.Position())
+	if _, broken := errors.AsType[*BrokenStream](err); broken {
 		return false, nil
 	}
+	return err == nil && !slices.ContainsFunc(versions[1:], func(v Version) bool { return !v.detail.Rewrite }), err
 }

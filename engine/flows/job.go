@@ -178,14 +178,14 @@ func (r *run) query(s *step, rows plan.Relation) exec.Query {
 	return exec.Query{Plan: rows, Settings: s.Flow.Scope.Settings, Progress: r.Progress}
 }
 
-// horizon is the earliest commit that the table can be rewound to.
+// horizon is the earliest commit that the table can be rewound to, or zero when any may be.
 func (r *run) horizon(ctx context.Context) (int64, error) {
 	if r.writer.Table == nil {
 		return 0, nil
 	}
 	oldest, err := r.writer.Table.Oldest(ctx)
-	if oldest.Number == 0 {
-		return 0, err
+	if errors.Is(err, lakehouse.ErrNoVersion) || err == nil && oldest.Number == 0 {
+		return 0, nil
 	}
 	return oldest.Commit, err
 }

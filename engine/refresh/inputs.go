@@ -3,6 +3,7 @@ package refresh
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,10 +36,11 @@ type input struct {
 func (i *input) changed() bool { return i.feed != nil || i.opaque != nil }
 
 func (i *input) label() string {
-	if i.table != nil {
-		return i.table.Name.Table
+	if i.table == nil {
+		return i.scan.Name
 	}
-	return i.scan.Name
+	// A private table is stored under its pipeline's name and a slash.
+	return path.Base(i.table.Name.Table)
 }
 
 func (r *refresher) findInputs() {

@@ -193,6 +193,21 @@ func TestASettingThatAFunctionReadsIsPartOfTheDefinition(t *testing.T) {
 	h.expect("TABLE v", `[{"a":1,"b":null}]`)
 }
 
+func TestAnAverageThatDoesNotFitIsAsAvgHasIt(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT CAST(1 AS DECIMAL(38,10)) AS d")
+	code := "CREATE MATERIALIZED VIEW strict AS SELECT avg(d) AS mean FROM t; SET spark.sql.ansi.enabled = false;" +
+		"CREATE MATERIALIZED VIEW lax AS SELECT avg(d) AS mean FROM t"
+	h.update(code)
+	h.sql("INSERT INTO t VALUES (9e27BD)")
+	for _, outcome := range h.try(code, report.Request{}).Datasets {
+		if failed := outcome.Problem != nil; failed != (outcome.Name == "strict") {
+			t.Errorf("%s ended as %+v", outcome.Name, outcome)
+		}
+	}
+	h.expect("TABLE lax", "[<nil>]")
+}
+
 func TestAForksVersionIsNotTakenForProductions(t *testing.T) {
 	h := newHome(t)
 	h.sql("CREATE TABLE t AS SELECT 1 AS id")

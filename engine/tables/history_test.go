@@ -247,5 +247,9 @@ func TestUpkeepAndWritersDoNotUndoEachOther(t *testing.T) {
 	if _, err := h.Optimize(t.Context(), before, lakehouse.Author{}); !errors.Is(err, lakehouse.ErrConflict) {
 		t.Errorf("a compaction from before the delete gave %v", err)
 	}
-	h.expect("1; 3; 4", "SELECT id FROM t ORDER BY id", h.table("t").Scan())
+	h.edit("t", func(w *tables.Writer) {
+		must(w.Write(t.Context(), h.query("SELECT max(id) + 1 id FROM t", w.Table.Scan())))
+		must(h.Optimize(t.Context(), w.Table, lakehouse.Author{}))
+	})
+	h.expect("1; 3; 4; 5", "SELECT id FROM t ORDER BY id", h.table("t").Scan())
 }

@@ -102,7 +102,7 @@ func (s *Split) Results(totals plan.Relation) (plan.Relation, error) {
 	for i, column := range s.node.Output() {
 		var e plan.Expr = stored[0]
 		if slices.Contains(s.averages, i) {
-			e, stored = average(&build, stored[0], stored[1], column.T), stored[1:]
+			e, stored = average(&build, plan.Exprs(s.node)[i].(*plan.Call), stored[0], stored[1]), stored[1:]
 		}
 		project.Items, stored = append(project.Items, plan.Assignment{Column: column, Expr: e}), stored[1:]
 	}
@@ -110,14 +110,16 @@ func (s *Split) Results(totals plan.Relation) (plan.Relation, error) {
 }
 
 // average divides straight to the type of avg, since rounding twice could change a decimal's last digit.
-func average(build *functions.Builder, sum, count plan.Expr, t types.Type) plan.Expr {
-	quotient := build.Call("try_divide", sum, count)
+// A quotient that does not fit is NULL with ANSI off and an error otherwise, as avg's own is.
+func average(build *functions.Builder, avg *plan.Call, sum, count plan.Expr) plan.Expr {
+	build.Settings.Legacy = avg.Legacy
+	quotient := build.Call("/", sum, build.Call("nullif", count, &plan.Literal{Value: int64(0), T: types.Long}))
 	call, ok := quotient.(*plan.Call)
 	if !ok {
 		return quotient
 	}
 	typed := *call
-	typed.T = t
+	typed.T = avg.T
 	return &typed
 }
 
