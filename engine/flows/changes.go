@@ -62,7 +62,7 @@ func (r *run) applyChanges(ctx context.Context) error {
 func (m *merger) openCompanion(ctx context.Context) (cdc.Arrival, error) {
 	arrival := cdc.Arrival{UpdateID: m.Author.Update, At: m.store.Lake.Now()}
 	name, definition := m.dataset.Storage.Hidden(graph.EventsPart), tables.Definition{Columns: m.target.CompanionSchema()}
-	table, err := m.store.Find(ctx, name)
+	table, err := m.tx.Find(ctx, name)
 	switch {
 	case err != nil:
 		return arrival, err

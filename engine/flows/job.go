@@ -126,7 +126,7 @@ func (r *run) execute(ctx context.Context) error {
 // open starts the change to the table, as it stands now.
 func (r *run) open(ctx context.Context) error {
 	d := r.dataset
-	table, err := r.store.Find(ctx, d.Storage)
+	table, err := r.tx.Find(ctx, d.Storage)
 	switch {
 	case err != nil:
 		return err

@@ -62,7 +62,7 @@ func (r *run) ownsName(ctx context.Context, d *graph.Dataset) (bool, error) {
 func (r *run) violationsOf(ctx context.Context, tx *tables.Tx, d *graph.Dataset, columns types.Schema) (writer *tables.Writer, err error) {
 	name := d.Storage.Hidden(ViolationsPart)
 	if writer = tx.Writer(name); writer == nil {
-		table, err := r.store.Find(ctx, name)
+		table, err := tx.Find(ctx, name)
 		if err != nil {
 			return nil, err
 		}

@@ -81,7 +81,7 @@ func (r *refresher) maintainGroups(ctx context.Context, groups []*grouping) (*Wo
 
 // updated gives a grouping's totals from the stored ones and the changes: just a scan, if there are none.
 func (r *refresher) updated(ctx context.Context, g *grouping) (plan.Relation, error) {
-	table, err := r.Store.Find(ctx, g.name)
+	table, err := r.Tx.Find(ctx, g.name)
 	if err != nil {
 		return nil, err
 	}

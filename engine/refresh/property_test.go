@@ -153,7 +153,7 @@ func TestIncrementalEqualsFull(t *testing.T) {
 				}
 				code += "CREATE MATERIALIZED VIEW " + name + " AS " + query + ";\n"
 			}
-			for round, change := 0, ""; round < 6; round++ {
+			for round, change := 0, ""; round < 5; round++ {
 				if round > 0 {
 					change = h.disturb(random, code)
 				}

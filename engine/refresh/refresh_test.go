@@ -208,6 +208,20 @@ func TestAnAverageThatDoesNotFitIsAsAvgHasIt(t *testing.T) {
 	h.expect("TABLE lax", "[<nil>]")
 }
 
+func TestChangedRowsKeepTheSignOfZero(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT id, 0D AS x FROM range(9)")
+	code := "CREATE MATERIALIZED VIEW v AS SELECT x, array(struct(x)) AS xs FROM t WHERE id < 2"
+	h.update(code)
+	for _, c := range []struct{ id, first, second string }{{"0", "-0", "0"}, {"1", "-0", "-0"}, {"0", "-0", "0"}} {
+		h.sql("UPDATE t SET x = -x WHERE id = " + c.id)
+		if how := h.update(code)["v"]; !strings.HasPrefix(how, "incremental (changed rows)") {
+			t.Errorf("it was %s", how)
+		}
+		h.expect("TABLE v", fmt.Sprintf("[%s [[%[1]s]]]", c.first), fmt.Sprintf("[%s [[%[1]s]]]", c.second))
+	}
+}
+
 func TestAForksVersionIsNotTakenForProductions(t *testing.T) {
 	h := newHome(t)
 	h.sql("CREATE TABLE t AS SELECT 1 AS id")

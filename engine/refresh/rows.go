@@ -51,8 +51,8 @@ func (r *refresher) netChange(ctx context.Context, added plan.Relation) (plan.Re
 	items, keys := slices.Clone(names), slices.Clone(names)
 	for i, column := range added.Output() {
 		if signs := zeroSigns(names[i], column.T); signs != "" {
-			// A key would lose the sign.
-			items[i], keys = fmt.Sprintf("first(%s) AS %[1]s", names[i]), append(keys, signs)
+			// A key would lose the sign, and so would first() within a nested value.
+			items[i], keys = fmt.Sprintf("collect_list(array(%s))[0][0] AS %[1]s", names[i]), append(keys, signs)
 		}
 	}
 	net, err := r.compose(ctx, analyze.Tables{"added": added, "removed": removed}, `SELECT %s, sum(n) AS n

@@ -52,7 +52,7 @@ func (s *step) openStates(position int) (states []*state) {
 
 func (s *step) openState(name tables.Name, columns types.Schema) *state {
 	kept := &state{step: s, columns: columns}
-	table, err := s.Store.Find(s.ctx, name)
+	table, err := s.Tx.Find(s.ctx, name)
 	definition := tables.Definition{Columns: kept.columns}
 	switch {
 	case err != nil:

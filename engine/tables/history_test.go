@@ -253,3 +253,15 @@ func TestUpkeepAndWritersDoNotUndoEachOther(t *testing.T) {
 	})
 	h.expect("1; 3; 4; 5", "SELECT id FROM t ORDER BY id", h.table("t").Scan())
 }
+
+func TestTheCollectorWaitsBetweenATransactionsQueries(t *testing.T) {
+	h := newHome(t, lakehouse.Options{})
+	h.create("t", "AS SELECT 1 id")
+	tx := h.Begin(lakehouse.Author{})
+	defer tx.Close()
+	found := must(tx.Find(t.Context(), named("t")))
+	h.edit("t", (*tables.Writer).Truncate)
+	h.pass(8 * 24 * time.Hour)
+	h.insert("t", "SELECT 2 id")
+	h.expect("1", "SELECT * FROM t", found.Scan())
+}

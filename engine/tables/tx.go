@@ -34,18 +34,19 @@ func (s Store) Begin(author lakehouse.Author) *Tx {
 
 // Close removes the staged files. Committed ones stay in their tables.
 func (tx *Tx) Close() {
-	tx.endDeposits((*lakehouse.Deposit).Abandon)
-	for _, lease := range tx.leases {
-		lease.Release()
-	}
-	tx.leases = nil
+	tx.letGo((*lakehouse.Deposit).Abandon)
 	if tx.scratch != nil {
 		tx.scratch.Remove()
 		tx.scratch = nil
 	}
 }
 
-func (tx *Tx) endDeposits(end func(*lakehouse.Deposit)) {
+// letGo ends the transaction's leases and deposits.
+func (tx *Tx) letGo(end func(*lakehouse.Deposit)) {
+	for _, lease := range tx.leases {
+		lease.Release()
+	}
+	tx.leases = nil
 	for _, w := range tx.writers {
 		if w.change.Deposit != nil {
 			end(w.change.Deposit)
@@ -65,13 +66,26 @@ func (tx *Tx) newFolder(ctx context.Context) (path string, err error) {
 	return os.MkdirTemp(tx.scratch.Path, "")
 }
 
-// Read keeps the collector from a table until Close, so that a version which was read is still there to Hold.
+// Read keeps the collector from a table until the transaction ends, so that a version stays between its queries.
 func (tx *Tx) Read(ctx context.Context, t *Table) error {
 	lease, err := tx.store.Lake.Lease(ctx, t.UUID)
 	if err == nil {
 		tx.leases = append(tx.leases, lease)
 	}
 	return err
+}
+
+// Find is the store's Find for a table to Read.
+func (tx *Tx) Find(ctx context.Context, name Name) (*Table, error) {
+	t, err := tx.store.Find(ctx, name)
+	if err == nil && t != nil {
+		err = tx.Read(ctx, t)
+	}
+	if err != nil || t == nil {
+		return nil, err
+	}
+	// The version that was found may have been collected before the lease.
+	return tx.store.Find(ctx, name)
 }
 
 // Hold adds a hold to the commit.
@@ -110,8 +124,8 @@ func (tx *Tx) commit(ctx context.Context, record func(tx *sql.Tx, commit int64) 
 	if err != nil {
 		return nil, explain(err)
 	}
-	// Their leases would keep the collector from the upkeep that follows.
-	tx.endDeposits((*lakehouse.Deposit).Close)
+	// The leases would keep the collector from the upkeep that follows.
+	tx.letGo((*lakehouse.Deposit).Close)
 	for i, w := range changed {
 		w.Table = &Table{Table: committed[i], Definition: w.definition, store: tx.store, stored: w.stored}
 	}

@@ -130,6 +130,9 @@ func (r Runner) change(ctx context.Context, name syntax.ObjectName, use usage, o
 	}
 	tx := r.Scope.Tables.Begin(r.author())
 	defer tx.Close()
+	if err := tx.Read(ctx, table); err != nil {
+		return err
+	}
 	w := tx.Edit(table)
 	w.Operation = operation
 	if err := do(tx, w); err != nil {
