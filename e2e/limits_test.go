@@ -123,6 +123,18 @@ func TestLimitsOfTheCommandLine(t *testing.T) {
 			answer:  "last", refusal: "more than the limit of 1000000 lines",
 		},
 		{
+			row: "Steps (scans, joins, select lists and so on) of a query, a view's counted wherever it is read", figure: "100,000",
+			edge: 15, slack: 100, file: "views.sql", command: []string{"dry-run", "views.sql"},
+			content: func(n int) string {
+				text := "CREATE MATERIALIZED VIEW v0 AS SELECT 1 AS id; CREATE MATERIALIZED VIEW v1 AS SELECT 1 AS id;"
+				for i := range n {
+					text += fmt.Sprintf("CREATE TEMPORARY VIEW v%d AS SELECT a.id FROM v%d a JOIN v%d b ON a.id = b.id;", i+2, i+1, i)
+				}
+				return text
+			},
+			answer: "COMPLETED", refusal: "more than the limit of 100000 steps",
+		},
+		{
 			row: "A pipeline's spec", figure: "1 MiB", edge: mebibyte, file: "spark-pipeline.yml", command: []string{"dry-run", "--syntax-only"},
 			content: func(n int) string { return padded("name: p\nlibraries: [{glob: {include: "+source+"}}]\n#%s", "x", n) },
 			answer:  "last", refusal: "larger than the limit of 1 MiB",

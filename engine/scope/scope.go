@@ -112,7 +112,11 @@ func (s *Scope) Analyzer() analyze.Analyzer {
 
 // Analyze resolves a query.
 func (s *Scope) Analyze(ctx context.Context, query syntax.Relation) (plan.Relation, error) {
-	return s.Analyzer().Query(ctx, query)
+	rows, err := s.Analyzer().Query(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return rows, checkSize(rows, query.Range())
 }
 
 // Rows resolves and runs a query.

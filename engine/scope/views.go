@@ -22,6 +22,22 @@ import (
 // maxViewDepth is Spark's limit on views that read views.
 const maxViewDepth = 100
 
+// maxSteps stops views that each read earlier ones more than once, whose plans grow exponentially.
+const maxSteps = 100_000
+
+func checkSize(rows plan.Relation, at diag.Range) error {
+	steps := 0
+	plan.Walk(rows, func(plan.Relation) bool {
+		steps++
+		return steps <= maxSteps
+	})
+	if steps <= maxSteps {
+		return nil
+	}
+	return diag.Errorf(at, diag.ConditionUnsupported, "With the views that it reads, the query has more than the limit of %d steps.", maxSteps).
+		WithHint("A view is repeated wherever it is read. Make one that is read several times a materialized view.")
+}
+
 // The properties of a stored view or function that say how to read its text.
 const (
 	catalogProperty  = "tarn.catalog"
