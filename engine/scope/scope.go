@@ -5,9 +5,12 @@
 package scope
 
 import (
+	"cmp"
 	"context"
+	"os/user"
 	"strconv"
 	"strings"
+	"sync"
 
 	"tarn/engine/authz"
 	"tarn/engine/define"
@@ -80,9 +83,17 @@ type Scope struct {
 // Scope opens a scope. Its current_timestamp is the present moment, for as long as it is used.
 func (w *World) Scope(at define.Context) (*Scope, error) {
 	settings, err := Settings(at)
-	settings.Now, settings.User = w.Lake.Now(), w.User
+	settings.Now, settings.User = w.Lake.Now(), cmp.Or(w.User, systemUser())
 	return &Scope{World: w, Context: at, Settings: settings}, err
 }
+
+// systemUser is current_user() on the command line, where there is no account.
+var systemUser = sync.OnceValue(func() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return ""
+})
 
 // Settings reads a context's configuration, and refuses a value that a known key cannot take.
 func Settings(at define.Context) (plan.Settings, error) {

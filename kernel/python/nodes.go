@@ -16,6 +16,7 @@ type specialFields struct {
 	Text, Delay string
 	PlanID      int64
 	OrByName    bool
+	Position    int
 	Handle      int64
 	Type        types.Type
 	Value, Rows any
@@ -89,7 +90,7 @@ func columnNamed(f specialFields, span syntax.Span) (syntax.Node, error) {
 	case isStar:
 		return &syntax.Star{Span: span, Qualifier: name, PlanID: planID}, nil
 	default:
-		return &syntax.Column{Span: span, Name: name, PlanID: planID, OrByName: f.OrByName}, nil
+		return &syntax.Column{Span: span, Name: name, PlanID: planID, OrByName: f.OrByName, Position: f.Position}, nil
 	}
 }
 

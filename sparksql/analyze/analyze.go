@@ -104,10 +104,12 @@ type resolver struct {
 	inlined int
 	// readsData is set once a name has been found in the catalog.
 	readsData bool
+	// drawn holds the shared DataFrames that have random values, by their IDs.
+	drawn map[int64]relation
 }
 
 func (a Analyzer) resolver(ctx context.Context) *resolver {
-	r := &resolver{ctx: ctx, catalog: a.Catalog, settings: a.Settings}
+	r := &resolver{ctx: ctx, catalog: a.Catalog, settings: a.Settings, drawn: map[int64]relation{}}
 	if r.catalog == nil {
 		r.catalog = Tables{}
 	}

@@ -267,7 +267,7 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 					field.text += " AS " + syntax.QuoteIfNeeded(name)
 				}
 			case *syntax.Index:
-				if key, ok := arg.Index.(*syntax.Literal); ok && key.Type.Kind == types.KindString {
+				if key, ok := arg.Index.(*syntax.Literal); ok && key.Type.Kind == types.KindString && (node.Row || !node.Operator) {
 					name, _ = key.Value.(string)
 				}
 			case *syntax.Cast, *syntax.Call:

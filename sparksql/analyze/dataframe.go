@@ -9,12 +9,43 @@ import (
 	"tarn/sparksql/syntax"
 )
 
-func tag(input relation, id int64) relation {
-	input.names = slices.Clone(input.names)
-	for i, e := range input.names {
-		input.names[i].origins = &origin{id: id, name: e.name, joinKey: e.joinKey, earlier: e.origins}
+// dataFrame resolves what a tag marks. Spark fixes a DataFrame's seeds when it is made, so all its uses in a query
+// must see the same random values.
+func (r *resolver) dataFrame(node *syntax.Tagged, env environment) relation {
+	if !node.Shared || env.outer != nil {
+		return r.relation(node.Input, env)
 	}
-	return input
+	input, known := r.drawn[node.ID]
+	if !known {
+		if input = r.relation(node.Input, env); !isRandom(input.plan) || plan.IsStreaming(input.plan) {
+			return input
+		}
+		r.drawn[node.ID] = input
+	}
+	own := &plan.Named{Input: input.plan, Columns: plan.Fresh(input.plan.Output())}
+	fresh := map[plan.ColumnID]*plan.Column{}
+	for i, column := range input.plan.Output() {
+		fresh[column.ID] = own.Columns[i]
+	}
+	layers := input.layers()
+	for i := range layers {
+		layers[i] = slices.Clone(layers[i])
+		for j, e := range layers[i] {
+			column := *e.column
+			column.ID = fresh[column.ID].ID
+			layers[i][j].column = &column
+		}
+	}
+	return relation{plan: own, names: layers[0], dropped: layers[1:]}
+}
+
+func isRandom(root plan.Relation) (found bool) {
+	plan.Walk(root, func(each plan.Relation) bool {
+		_, sampled := each.(*plan.Sample)
+		found = found || sampled || slices.ContainsFunc(plan.Exprs(each), plan.IsVolatile)
+		return !found
+	})
+	return found
 }
 
 // resolvedColumn stands in a select list for a column that is known already.

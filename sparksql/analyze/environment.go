@@ -162,43 +162,6 @@ func (r *resolver) lateralAlias(node *syntax.Column, s site) (typed, bool) {
 	return r.reference(node, found[0], 1, "lateralAliasReference("+node.Name[0]+")"), true
 }
 
-// taggedColumn resolves df["name"].
-func (r *resolver) taggedColumn(node *syntax.Column, s site) typed {
-	for place := &s; place != nil; place = place.outer {
-		for _, names := range place.layers {
-			found, parts := names.from(node.PlanID).match(node.Name)
-			if len(found) == 0 {
-				continue
-			}
-			return r.reference(node, nearestOrigin(node, found), parts, node.Name[parts-1])
-		}
-	}
-	if namesakes, _ := slices.Concat(s.layers...).match(node.Name); len(namesakes) > 0 && !node.OrByName {
-		fail(diag.Errorf(node.At, conditionForeignColumn, "The column %s here is not that of the DataFrame which it was taken from.",
-			node.Name.Quoted()).WithHint(`If this one is meant, write col("%s").`, node.Name))
-	}
-	return r.column(&syntax.Column{Span: node.Span, Name: node.Name}, s)
-}
-
-const conditionForeignColumn = "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_APPEAR_IN_OPERATION"
-
-// nearestOrigin settles df["x"] in a join of df with something made from df: the side that is df itself wins.
-func nearestOrigin(node *syntax.Column, found scope) entry {
-	distance := func(e entry) int {
-		steps := 0
-		for o := e.origins; o.id != node.PlanID; o = o.earlier {
-			steps++
-		}
-		return steps
-	}
-	best := slices.MinFunc(found, func(a, b entry) int { return distance(a) - distance(b) })
-	if len(found.where(func(e entry) bool { return distance(e) == distance(best) }).columns()) > 1 {
-		fail(diag.Errorf(node.At, "AMBIGUOUS_COLUMN_REFERENCE", "Column %s is ambiguous: its DataFrame is joined to itself.",
-			node.Name.Quoted()).WithHint(`Name the sides with alias("a") and write col("a.%s").`, node.Name))
-	}
-	return best
-}
-
 // shownCandidates is how many column names an error lists.
 const shownCandidates = 8
 

@@ -21,15 +21,6 @@ type entry struct {
 	origins *origin
 }
 
-// origin says what a DataFrame calls a column.
-type origin struct {
-	id   int64
-	name string
-	// joinKey says that the DataFrame itself had the column only as a side's copy of a USING column.
-	joinKey bool
-	earlier *origin
-}
-
 // scope is the names of a relation's columns, in order.
 type scope []entry
 
@@ -112,23 +103,6 @@ func (s scope) match(name syntax.Name) (scope, int) {
 		}
 	}
 	return nil, 0
-}
-
-// from lists the entries that came through a DataFrame, under the names that it has for them.
-func (s scope) from(planID int64) scope {
-	var found scope
-	for _, e := range s {
-		for o := e.origins; o != nil; o = o.earlier {
-			if o.id == planID {
-				e.name = o.name
-				e.hidden = e.hidden && !e.joinKey || o.joinKey
-				e.joinKey = o.joinKey
-				found = append(found, e)
-				break
-			}
-		}
-	}
-	return found
 }
 
 // within reports whether the entry's qualifier ends with the given one.

@@ -45,9 +45,7 @@ func references(names scope) []typed {
 func (r *resolver) star(node *syntax.Star, s site) []typed {
 	names := s.innermost()
 	if node.PlanID != 0 && len(node.Qualifier) == 0 {
-		if names = names.from(node.PlanID); len(names.visible()) == 0 {
-			failf(node, conditionForeignColumn, "The DataFrame that * was taken from has no column here.")
-		}
+		return references(taggedStar(node, names))
 	}
 	if len(node.Qualifier) == 0 {
 		return references(names.visible())

@@ -35,6 +35,8 @@ type Column struct {
 	PlanID int64
 	// OrByName lets the name alone be tried where that relation is not among the inputs.
 	OrByName bool
+	// Position, when it is not zero, picks one of that relation's columns of the name. It counts all of them, from 1.
+	Position int
 }
 
 // Star is `*` or `q.*`. The argument of count(*) is a Star too.

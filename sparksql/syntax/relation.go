@@ -300,6 +300,8 @@ type Tagged struct {
 	Span
 	Input Relation
 	ID    int64
+	// Shared is set when several DataFrames were made from this one.
+	Shared bool
 }
 
 // LocalRows is a table of constants, from createDataFrame. It may have no rows.

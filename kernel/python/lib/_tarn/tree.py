@@ -71,16 +71,20 @@ class Node:
 
 
 class Tag(Node):
-    """Marks a DataFrame. It is left out of a tree unless a column was taken from that DataFrame."""
+    """Marks a DataFrame. It is left out of a tree unless a column was taken from it, or it is read twice."""
 
-    __slots__ = ("used", "inputs", "sources")
+    __slots__ = ("used", "is_read", "inputs", "sources")
     _ids = itertools.count(1)
 
     def __init__(self, relation: Node) -> None:
         super().__init__("Tagged", Input=relation, ID=next(self._ids))
-        self.used = False
+        self.used = self.is_read = False
         parts = [relation] if isinstance(relation, Tag) else relation.fields.values()
         self.inputs = [part for part in parts if isinstance(part, Tag)]
+        for each in self.inputs:
+            if each.is_read:
+                each.used = each.fields["Shared"] = True
+            each.is_read = True
         # What the DataFrame is made from in the end.
         own = frozenset([relation.source if isinstance(relation, Held) else self.fields["ID"]])
         self.sources: frozenset[Any] = frozenset().union(*(each.sources for each in self.inputs)) or own
@@ -112,8 +116,8 @@ class FrameColumn(Node):
 
     __slots__ = ("frame",)
 
-    def __init__(self, name: str, frame: Tag) -> None:
-        super().__init__("name", Text=name, PlanID=frame.use())
+    def __init__(self, name: str, frame: Tag, **position: int) -> None:
+        super().__init__("name", Text=name, PlanID=frame.use(), **position)
         self.frame = frame
 
 

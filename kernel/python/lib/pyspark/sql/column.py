@@ -50,7 +50,7 @@ def unaliased(node: Node) -> Node:
 
 def call(function: str, *args: Node, **modifiers: Any) -> Node:
     # As an operator, a call cannot be taken for a user's function; but it takes no star, and negative(x) is (- x).
-    by_name = function == "negative" or function.isidentifier() and any(map(_is_star, args))
+    by_name = function == "negative" or function.isidentifier() and function != "struct" and any(map(_is_star, args))
     return Node("Call", Name=[function], Args=args, Operator=not by_name, **modifiers)
 
 

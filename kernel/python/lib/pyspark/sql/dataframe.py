@@ -37,12 +37,18 @@ _JOINS = {
 _UNION, _INTERSECT, _EXCEPT = range(3)
 
 _REFUSED = {
-    "rdd": "Use DataFrame methods, or collect() the rows.",
+    "rdd": "As with Spark Connect, use DataFrame methods, or a list such as [row[0] for row in df.collect()].",
     "writeStream": "Return the stream from a function decorated with @dp.table or @dp.append_flow.",
+    "toJSON": 'Select to_json(struct("*")).',
+    "randomSplit": "Filter on a hash of the key, such as pmod(hash(id), 10) < 8.",
+    "freqItems": "Use groupBy and count.",
+    "transpose": "Use unpivot and pivot.",
+    "observe": "Use agg, or an expectation.",
+    "mergeInto": "Run MERGE INTO with spark.sql.",
+    "inputFiles": "Select _metadata.file_path.",
     **dict.fromkeys(["mapInArrow", "foreachPartition"], "Use a UDF."),
-    **dict.fromkeys(["toJSON", "toArrow", "pandas_api", "randomSplit", "freqItems", "transpose"], ""),
-    **dict.fromkeys(["observe", "mergeInto", "inputFiles", "plot", "createGlobalTempView"], ""),
-    "createOrReplaceGlobalTempView": "Use createOrReplaceTempView.",
+    **dict.fromkeys(["toArrow", "pandas_api", "plot"], "Use toPandas."),
+    **dict.fromkeys(["createGlobalTempView", "createOrReplaceGlobalTempView"], "Use createOrReplaceTempView."),
 }
 
 
@@ -79,7 +85,8 @@ class DataFrame(Actions):
                 guards.probe(Node("Project", Input=self._plan, Items=[named(item)]))
             return Column(FrameColumn(item, self._plan))
         if isinstance(item, int):
-            return self._column(self.columns[item])
+            names = self.columns
+            return Column(FrameColumn(quote_name(names[item]), self._plan, Position=item % len(names) + 1))
         return self.filter(item) if isinstance(item, Column) else self.select(*item)
 
     def __getattr__(self, name: str) -> Column:

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from _tarn.tree import Node
 
 from pyspark.errors import PySparkTypeError, PySparkValueError
-from pyspark.sql.column import Column, call, literal
-from pyspark.sql.types import BooleanType, DataType, DoubleType, FloatType, NumericType, StringType, StructField
+from pyspark.sql.column import Column, call, literal, named
+from pyspark.sql.types import (
+    BooleanType,
+    DataType,
+    DoubleType,
+    FloatType,
+    NumericType,
+    StringType,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql.dataframe import DataFrame
@@ -41,72 +49,68 @@ class DataFrameNaFunctions:
     def __init__(self, df: DataFrame) -> None:
         self.df = df
 
-    def _fields(self, subset: Any) -> list[StructField]:
-        return (self.df if subset is None else self.df.select(_listed(subset))).schema.fields
-
-    def _with(self, changed: dict[str, Column]) -> DataFrame:
-        """Replaces columns in place. The fields of a struct are passed over, as they are in Spark."""
-        columns = {name.lower(): name for name in self.df.columns}
-        kept = {columns[name.lower()]: column for name, column in changed.items() if name.lower() in columns}
-        return self.df.withColumns(kept) if kept else self.df
-
-    def _repeats(self, subset: Any, families: Any = DataType) -> bool:
-        """Whether a column to work on shares its name with another, as after a join on a condition."""
-        names = [name.lower() for name in self.df.columns]
-        fields = [] if subset is not None else self.df.schema.fields
-        return any(isinstance(field.dataType, families) and names.count(field.name.lower()) > 1 for field in fields)
-
-    def _by_position(self, method: str, *args: Any) -> DataFrame:
-        names = self.df.columns
-        numbered = self.df.toDF(*(f"_{i}" for i in range(len(names))))
-        changed: DataFrame = getattr(numbered.na, method)(*args)
-        return changed.toDF(*names)
-
     def drop(self, how: str = "any", thresh: int | None = None, subset: Any = None) -> DataFrame:
         if how not in ("any", "all"):
             raise PySparkValueError("`how` must be 'any' or 'all'.", "VALUE_NOT_ANY_OR_ALL")
-        if self._repeats(subset):
-            return self._by_position("drop", how, thresh)
-        fields = self._fields(subset)
-        columns = [self.df._column(f.name) for f in fields] if subset is None else [self.df[n] for n in _listed(subset)]
-        present = [_without_nan(c, f.dataType).isNotNull() for c, f in zip(columns, fields, strict=True)]
+        if subset is None:
+            columns = [(self.df[i], field) for i, field in enumerate(self.df.schema)]
+        else:
+            names = _listed(subset)
+            columns = list(zip((self.df[name] for name in names), self.df.select(names).schema, strict=True))
+        present = [_without_nan(column, field.dataType).isNotNull() for column, field in columns]
         needed = thresh if thresh is not None else len(present) if how == "any" else 1
         return self.df.filter(_total(present) >= needed)
 
     def fill(self, value: Any, subset: Any = None) -> DataFrame:
-        if isinstance(value, dict):
-            for each in value.values():
-                _family(each)
-            fills = list(zip(self._fields(list(value)), value.values(), strict=True))
-        else:
-            family = _family(value)
-            if self._repeats(subset, family):
-                return self._by_position("fill", value)
-            fills = [(field, value) for field in self._fields(subset) if isinstance(field.dataType, family)]
-        changed = {}
-        for field, fill in fills:
-            column = _without_nan(self.df._column(field.name), field.dataType)
-            changed[field.name] = Column(
-                call("coalesce", column._node, Column(literal(fill)).cast(field.dataType)._node)
-            )
-        return self._with(changed)
+        def filled(column: Column, kind: DataType, fill: Any) -> Column:
+            return Column(call("coalesce", _without_nan(column, kind)._node, Column(literal(fill)).cast(kind)._node))
+
+        if not isinstance(value, dict):
+            return self._change(filled, dict.fromkeys(self._positions(subset, (_family(value),)), value))
+        for each in value.values():
+            _family(each)
+        return self._change(filled, {i: fill for name, fill in value.items() for i in self._named(name)})
 
     def replace(self, to_replace: Any, value: Any = ..., subset: Any = None) -> DataFrame:
         pairs = _replacements(to_replace, value)
         families = {_family(each) for pair in pairs.items() for each in pair if each is not None}
         if len(families) > 1:
             raise PySparkValueError("The values to replace and their replacements mix types.", "MIXED_TYPE_REPLACEMENT")
-        if self._repeats(subset, tuple(families)):
-            return self._by_position("replace", pairs)
-        changed = {}
-        for field in self._fields(subset):
-            if isinstance(field.dataType, tuple(families)):
-                column = self.df._column(field.name)
-                case = Column(Node("Case", Whens=[]))
-                for old, new in pairs.items():
-                    case = case.when(column == old, Column(literal(new)).cast(field.dataType))
-                changed[field.name] = case.otherwise(column)
-        return self._with(changed)
+
+        def replaced(column: Column, kind: DataType, pairs: dict[Any, Any]) -> Column:
+            case = Column(Node("Case", Whens=[]))
+            for old, new in pairs.items():
+                case = case.when(column == old, Column(literal(new)).cast(kind))
+            return case.otherwise(column)
+
+        return self._change(replaced, dict.fromkeys(self._positions(subset, tuple(families)), pairs))
+
+    def _change(self, change: Callable[[Column, DataType, Any], Column], values: dict[int, Any]) -> DataFrame:
+        """Goes by position, since a join may repeat a name."""
+        fields = self.df.schema.fields
+        columns = [self.df[i] for i in range(len(fields))]
+        for i, value in values.items():
+            columns[i] = change(columns[i], fields[i].dataType, value).alias(fields[i].name)
+        return self.df.select(columns)
+
+    def _positions(self, subset: Any, families: tuple[type, ...]) -> list[int]:
+        fields = self.df.schema.fields
+        chosen = range(len(fields)) if subset is None else [i for name in _listed(subset) for i in self._named(name)]
+        return [i for i in chosen if isinstance(fields[i].dataType, families)]
+
+    def _named(self, name: str) -> list[int]:
+        """The position of a column. A struct's field has none, and is passed over as it is in Spark."""
+        names = [each.lower() for each in self.df.columns]
+        if "." not in name and names.count(name.lower()) == 1:
+            return [names.index(name.lower())]
+        (found,) = self.df.select(name).columns
+        # Of a qualified name's namesakes, the one that is meant is the one that goes with it.
+        rest = self.df.drop(Column(named(name)))
+        return [i for i, each in enumerate(names) if each == found.lower() and not _has(rest, self.df[i])]
+
+
+def _has(frame: DataFrame, column: Column) -> bool:
+    return frame.drop(column).columns != frame.columns
 
 
 def _total(conditions: list[Column]) -> Column:
