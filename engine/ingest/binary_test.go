@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,17 +80,20 @@ warning: in/2.parquet:1: the schema has no place for `+"`z`"+`. Such values (1) 
 	w.expectError("in/1.parquet", "it is a Parquet file, not text", "format=csv")
 }
 
-// parquetColumn makes a file of one column, for the types that Arrow has no way to write.
-func parquetColumn[T any](t *testing.T, column schema.Node, values ...T) []byte {
+// parquetColumn makes a file of one column, for the types that Arrow has no way to write. Marks are keys and values.
+func parquetColumn[T any](t *testing.T, column schema.Node, values []T, marks ...string) []byte {
 	var out bytes.Buffer
 	writer := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("row", parquet.Repetitions.Required, schema.FieldList{column}, -1)))
+	for mark := range slices.Chunk(marks, 2) {
+		check(t, writer.AppendKeyValueMetadata(mark[0], mark[1]))
+	}
 	group, err := writer.AppendRowGroupChecked()
 	check(t, err)
 	chunk, err := group.NextColumn()
 	check(t, err)
 	_, err = chunk.(interface {
 		WriteBatch(values []T, definitions, repetitions []int16) (int64, error)
-	}).WriteBatch(values, nil, nil)
+	}).WriteBatch(values, slices.Repeat([]int16{chunk.Descr().MaxDefinitionLevel()}, len(values)), make([]int16, len(values)))
 	check(t, err)
 	check(t, writer.Close())
 	return out.Bytes()
@@ -99,7 +103,7 @@ func TestParquetHasSparksTypes(t *testing.T) {
 	w := newWorld(t)
 	text := func(kind schema.LogicalType, value string) []byte {
 		column := schema.Must(schema.NewPrimitiveNodeLogical("v", parquet.Repetitions.Required, kind, parquet.Types.ByteArray, -1, -1))
-		return parquetColumn(t, column, parquet.ByteArray(value))
+		return parquetColumn(t, column, []parquet.ByteArray{[]byte(value)})
 	}
 	w.write("enum.parquet", text(schema.EnumLogicalType{}, "PAID"))
 	w.write("json.parquet", text(schema.JSONLogicalType{}, `{"a": 1}`))
@@ -119,12 +123,28 @@ func TestParquetHasSparksTypes(t *testing.T) {
 	w.expectError("scale.parquet", "Cannot read scale.parquet")
 }
 
-func TestParquetWithSparksLegacyTimestamps(t *testing.T) {
+func TestParquetWithSparksOlderLayouts(t *testing.T) {
 	w := newWorld(t)
-	const lastDayOf9999 = 5373484
-	w.write("a.parquet", parquetColumn(t, schema.NewInt96Node("until", parquet.Repetitions.Required, -1), parquet.NewInt96([3]uint32{0, 0, lastDayOf9999})))
-	w.expect("a.parquet", "until:timestamp,_rescued_data:string\n|9999-12-31 00:00:00|NULL|\n")
-	w.expectError("a.parquet", "has INT96 timestamps outside the years 1678 to 2261", "schemaHints=until STRING")
+	const firstJulianDayOfYear1, lastDayOf9999, tenMicroseconds = 1721424, 5373484, 10_000
+	stamps := []parquet.Int96{parquet.NewInt96([3]uint32{0, 0, lastDayOf9999}), parquet.NewInt96([3]uint32{tenMicroseconds, 0, firstJulianDayOfYear1 + 2})}
+	days := []int32{firstJulianDayOfYear1 - 2440588, -141428, -141427, -171596}
+	stamp := schema.NewInt96Node("v", parquet.Repetitions.Required, -1)
+	day := schema.Must(schema.NewPrimitiveNodeLogical("v", parquet.Repetitions.Required, schema.DateLogicalType{}, parquet.Types.Int32, -1, -1))
+	const version = "org.apache.spark.version"
+	w.write("stamps.parquet", parquetColumn(t, stamp, stamps, version, "4.1.2"))
+	w.write("julian-stamps.parquet", parquetColumn(t, stamp, stamps, version, "4.1.2", "org.apache.spark.legacyINT96", ""))
+	w.write("julian-days.parquet", parquetColumn(t, day, days, version, "2.4.8"))
+	element := schema.Must(schema.NewGroupNode("array", parquet.Repetitions.Repeated, schema.FieldList{day}, -1))
+	list := schema.Must(schema.NewGroupNodeLogical("l", parquet.Repetitions.Required, schema.FieldList{element}, schema.ListLogicalType{}, -1))
+	w.write("list.parquet", parquetColumn(t, list, []int32{0}))
+	w.expect("list.parquet", "l:array<struct<v:date>>,_rescued_data:string\n|[{1970-01-01}]|NULL|\n")
+	for _, staged := range []string{"ignoreCorruptFiles=false", "ignoreCorruptFiles=true"} {
+		const head = "v:timestamp,_rescued_data:string\n|9999-12-31 00:00:00|NULL|\n"
+		w.expect("stamps.parquet", head+"|0001-01-01 00:00:00.00001|NULL|\n", staged)
+		w.expect("julian-stamps.parquet", head+"|0001-01-03 00:00:00.00001|NULL|\n", staged)
+		// The last is 29 February 1500, which only the Julian calendar has.
+		w.expect("julian-days.parquet", "v:date,_rescued_data:string\n|0001-01-01|NULL|\n|1582-10-04|NULL|\n|1582-10-15|NULL|\n|1500-03-01|NULL|\n", staged)
+	}
 }
 
 func (w *world) expectError(path, want string, options ...string) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 )
@@ -30,33 +31,69 @@ func checkFooter(footer *metadata.FileMetaData, fileBytes int64) error {
 	return nil
 }
 
-// seeAsSpark changes a footer in memory so that arrow-go finds the types that Spark would. It reports whether a column
-// was marked as JSON, which DuckDB would give a type of its own.
-func seeAsSpark(footer *metadata.FileMetaData) (hasJSON bool) {
-	// Spark takes no notice of the Arrow schema that pandas and others store here.
-	footer.FileMetaData.KeyValueMetadata = nil
-	var asText func(node schema.Node) schema.Node
-	asText = func(node schema.Node) schema.Node {
-		name, repetition, id := node.Name(), node.RepetitionType(), node.FieldID()
-		group, ok := node.(*schema.GroupNode)
-		if !ok {
-			leaf, _ := node.(*schema.PrimitiveNode)
-			isJSON := leaf.ConvertedType() == schema.ConvertedTypes.JSON
-			if hasJSON = hasJSON || isJSON; isJSON || leaf.ConvertedType() == schema.ConvertedTypes.Enum {
-				return schema.Must(schema.NewPrimitiveNodeLogical(name, repetition, schema.StringLogicalType{}, leaf.PhysicalType(), -1, id))
-			}
-			return leaf
-		}
-		fields := make(schema.FieldList, group.NumFields())
-		for i := range fields {
-			fields[i] = asText(group.Field(i))
-		}
-		if logical := group.LogicalType(); logical.IsNested() && group.ConvertedType() == schema.ConvertedTypes.None {
-			return schema.Must(schema.NewGroupNodeLogical(name, repetition, fields, logical, id))
-		}
-		return schema.Must(schema.NewGroupNodeConverted(name, repetition, fields, group.ConvertedType(), id))
+// suitsExecutors reports whether DuckDB would find in a column, or in those of a group, the values that Spark does.
+func suitsExecutors(node schema.Node, days calendar) bool {
+	switch logical := node.LogicalType().(type) {
+	case schema.JSONLogicalType:
+		return false
+	case schema.DateLogicalType:
+		return !days.julian
+	case schema.TimestampLogicalType:
+		return !days.julian && logical.TimeUnit() != schema.TimeUnitNanos
 	}
-	root, _ := asText(footer.Schema.Root()).(*schema.GroupNode)
-	footer.Schema = schema.NewSchema(root)
-	return hasJSON
+	group, ok := node.(*schema.GroupNode)
+	if !ok {
+		return !days.julianInt96 || !isInt96(node)
+	}
+	// In the old layout of lists such a group is the element, and DuckDB takes its field for that.
+	if name := group.Name(); group.NumFields() == 1 && (name == "array" || strings.HasSuffix(name, "_tuple")) {
+		return false
+	}
+	for i := range group.NumFields() {
+		if !suitsExecutors(group.Field(i), days) {
+			return false
+		}
+	}
+	return true
+}
+
+func isInt96(node schema.Node) bool {
+	leaf, ok := node.(*schema.PrimitiveNode)
+	return ok && leaf.PhysicalType() == parquet.Types.Int96
+}
+
+// asText makes strings of enums and JSON, which arrow-go would give as binary.
+func asText(leaf schema.Node) schema.Node {
+	if kind := leaf.ConvertedType(); kind != schema.ConvertedTypes.JSON && kind != schema.ConvertedTypes.Enum {
+		return leaf
+	}
+	return schema.Must(schema.NewPrimitiveNodeLogical(leaf.Name(), leaf.RepetitionType(), schema.StringLogicalType{}, parquet.Types.ByteArray, -1, -1))
+}
+
+// asBytes keeps INT96 timestamps from arrow-go, which wraps those outside the years 1678 to 2261 around in silence.
+func asBytes(leaf schema.Node) schema.Node {
+	if !isInt96(leaf) {
+		return leaf
+	}
+	return schema.NewFixedLenByteArrayNode(leaf.Name(), leaf.RepetitionType(), int32(parquet.Int96SizeBytes), -1)
+}
+
+// retyped gives a schema with other leaves.
+func retyped(columns *schema.Schema, change func(leaf schema.Node) schema.Node) *schema.Schema {
+	return schema.NewSchema(retypedGroup(columns.Root(), change))
+}
+
+func retypedGroup(group *schema.GroupNode, change func(leaf schema.Node) schema.Node) *schema.GroupNode {
+	fields := make(schema.FieldList, group.NumFields())
+	for i := range fields {
+		if inner, ok := group.Field(i).(*schema.GroupNode); ok {
+			fields[i] = retypedGroup(inner, change)
+		} else {
+			fields[i] = change(group.Field(i))
+		}
+	}
+	if logical := group.LogicalType(); logical.IsNested() && group.ConvertedType() == schema.ConvertedTypes.None {
+		return schema.MustGroup(schema.NewGroupNodeLogical(group.Name(), group.RepetitionType(), fields, logical, -1))
+	}
+	return schema.MustGroup(schema.NewGroupNodeConverted(group.Name(), group.RepetitionType(), fields, group.ConvertedType(), -1))
 }

@@ -2,63 +2,50 @@ package formats
 
 import (
 	"encoding/binary"
-	"fmt"
+	"time"
 
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
-// hasNanoseconds finds the timestamps that executors cut down to Spark's microseconds in different ways.
-func hasNanoseconds(reader *file.Reader) bool {
-	columns := reader.MetaData().Schema
-	for i := range columns.NumColumns() {
-		if t, ok := columns.Column(i).LogicalType().(schema.TimestampLogicalType); ok && t.TimeUnit() == schema.TimeUnitNanos {
-			return true
-		}
-	}
-	return false
-}
-
-// The days that 64 bits of nanoseconds reach, as Julian day numbers.
 const (
-	firstJulianDay = 2440588 - 106751
-	lastJulianDay  = 2440588 + 106750
+	secondsPerDay = 24 * 60 * 60
+	// These are Julian day numbers: of 1 January 1970, and of the first day of the Gregorian calendar.
+	unixEpochDay      = 2440588
+	firstGregorianDay = 2299161
 )
 
-// checkLegacyTimestamps refuses the INT96 timestamps, as Spark writes them, that arrow-go would wrap around in silence.
-func checkLegacyTimestamps(reader *file.Reader) error {
-	columns := reader.MetaData().Schema
-	for i := range columns.NumColumns() {
-		for group := 0; group < reader.NumRowGroups() && columns.Column(i).PhysicalType() == parquet.Types.Int96; group++ {
-			chunk, err := reader.RowGroup(group).Column(i)
-			if err != nil {
-				return err
-			}
-			if legacy, ok := chunk.(*file.Int96ColumnChunkReader); ok {
-				if err := checkDays(legacy); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
+// int96Time reads the timestamp that Spark writes by default: nanoseconds into a day, and then its Julian day number.
+func int96Time(raw []byte) time.Time {
+	day := int64(int32(binary.LittleEndian.Uint32(raw[8:])))
+	return time.Unix((day-unixEpochDay)*secondsPerDay, int64(binary.LittleEndian.Uint64(raw)))
 }
 
-func checkDays(chunk *file.Int96ColumnChunkReader) error {
-	const batch = 4096
-	values, definitions, repetitions := make([]parquet.Int96, batch), make([]int16, batch), make([]int16, batch)
-	for chunk.HasNext() {
-		_, count, err := chunk.ReadBatch(batch, values, definitions, repetitions)
-		if err != nil {
-			return err
-		}
-		for _, stamp := range values[:count] {
-			if day := binary.LittleEndian.Uint32(stamp[8:]); day < firstJulianDay || day > lastJulianDay {
-				return fmt.Errorf("`%s` has INT96 timestamps outside the years 1678 to 2261, which are read only when all the file's columns "+
-					"have the schema's types and ignoreCorruptFiles is off", chunk.Descriptor().Path())
-			}
-		}
+// calendar says which values of a file name the days before 15 October 1582 by the Julian calendar.
+type calendar struct{ julian, julianInt96 bool }
+
+// calendarOf goes by the marks that Spark leaves, as Spark does.
+func calendarOf(marks metadata.KeyValueMetadata) calendar {
+	version := marks.FindValue("org.apache.spark.version")
+	if version == nil {
+		return calendar{}
 	}
-	return chunk.Err()
+	return calendar{
+		julian:      *version < "3.0.0" || marks.FindValue("org.apache.spark.legacyDateTime") != nil,
+		julianInt96: *version < "3.1.0" || marks.FindValue("org.apache.spark.legacyINT96") != nil,
+	}
+}
+
+// rebased gives, if julian is set, the time whose Gregorian date reads as this one's Julian date does.
+func rebased(at time.Time, julian bool) time.Time {
+	midnight := at.Truncate(24 * time.Hour)
+	day := int(midnight.Unix()/secondsPerDay) + unixEpochDay
+	if !julian || day >= firstGregorianDay || day < 0 {
+		return at
+	}
+	// Years that start in March end with their leap day. The count starts on 1 March 4801 BC.
+	const daysBeforeDayZero, daysInFourYears = 32082, 1461
+	day += daysBeforeDayZero
+	year := (4*day + 3) / daysInFourYears
+	day -= daysInFourYears * year / 4
+	return time.Date(year-4800, time.March, 1+day, 0, 0, 0, 0, time.UTC).Add(at.Sub(midnight))
 }
