@@ -141,13 +141,9 @@ func (r *refresher) store(ctx context.Context, g *grouping, totals plan.Relation
 		return nil, err
 	}
 	w.Append(staged)
-	var inputRows int64
-	for _, i := range r.within(g.node) {
-		if i.table != nil {
-			inputRows += i.table.Rows()
-		}
+	if staged.Rows > sparseGroups && 2*staged.Rows > r.rowsUnder(g.node) {
+		r.state.Sparse, r.state.SparseAt = true, r.rowsUnder(r.query)
 	}
-	r.state.Sparse = r.state.Sparse || staged.Rows > sparseGroups && 2*staged.Rows > inputRows
 	return staged.Scan(), nil
 }
 

@@ -113,6 +113,16 @@ func (r *refresher) within(node plan.Relation) []*input {
 	return slices.DeleteFunc(slices.Clone(r.inputs), func(i *input) bool { return !slices.Contains(scans, i.scan) })
 }
 
+// rowsUnder counts the rows of the tables that a part of the query reads.
+func (r *refresher) rowsUnder(node plan.Relation) (rows int64) {
+	for _, i := range r.within(node) {
+		if i.table != nil {
+			rows += i.table.Rows()
+		}
+	}
+	return rows
+}
+
 func (r *refresher) changed(node plan.Relation) bool {
 	return slices.ContainsFunc(r.within(node), (*input).changed)
 }

@@ -67,6 +67,8 @@ type State struct {
 	Kept int `json:"kept,omitempty"`
 	// Sparse is set when groups are not worth keeping: they were nearly as many as the rows, or cannot be trusted.
 	Sparse bool `json:"sparse,omitempty"`
+	// SparseAt is how many rows the inputs had then. Groups are tried again at twice as many.
+	SparseAt int64 `json:"sparseAt,omitempty"`
 }
 
 // Work is what is left to do to the view's own table.
@@ -145,7 +147,10 @@ func (r *refresher) incremental(ctx context.Context) (*Work, error) {
 	case r.redefined():
 		return nil, obstacle("the definition changed")
 	}
-	r.state.Kept, r.state.Sparse = r.Last.Kept, r.Last.Sparse
+	r.state.Kept = r.Last.Kept
+	if r.Last.Sparse && r.rowsUnder(r.query) < 2*r.Last.SparseAt {
+		r.state.Sparse, r.state.SparseAt = true, r.Last.SparseAt
+	}
 	if err := r.findChanges(ctx); err != nil {
 		return nil, err
 	}

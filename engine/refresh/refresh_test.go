@@ -222,6 +222,20 @@ func TestChangedRowsKeepTheSignOfZero(t *testing.T) {
 	}
 }
 
+func TestGroupsAreKeptOnceTheInputHasOutgrownThem(t *testing.T) {
+	h := newHome(t)
+	h.sql("CREATE TABLE t AS SELECT id FROM range(100001)")
+	code := "CREATE MATERIALIZED VIEW v AS SELECT id, count(*) AS n FROM t GROUP BY id"
+	h.update(code)
+	for _, step := range [][2]string{{"VALUES (1)", "nearly as many groups"}, {"TABLE t", "were not kept"}, {"VALUES (1)", "incremental (groups)"}} {
+		h.sql("INSERT INTO t " + step[0])
+		if how := h.update(code)["v"]; !strings.Contains(how, step[1]) {
+			t.Errorf("after %s it was %s", step[0], how)
+		}
+	}
+	h.expect("SELECT count(*), sum(n), max(n) FROM v", "[100001 200005 5]")
+}
+
 func TestAForksVersionIsNotTakenForProductions(t *testing.T) {
 	h := newHome(t)
 	h.sql("CREATE TABLE t AS SELECT 1 AS id")
