@@ -168,7 +168,7 @@ func readParquet(ctx context.Context, in Input, _ *options.Options, _ *Survey, y
 	for _, group := range f.footer.RowGroups {
 		promised += group.NumRows
 	}
-	if ctx.Err() == nil && int64(r.Line) != promised {
+	if ctx.Err() == nil && r.Line != promised {
 		return fmt.Errorf("it holds %d rows where its footer says %d", r.Line, promised)
 	}
 	return ctx.Err()

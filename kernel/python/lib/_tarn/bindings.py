@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import sys
 from collections.abc import Iterable
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
@@ -20,11 +21,18 @@ from _tarn.tree import is_ours, is_users
 
 # A larger container is taken for data, and is not searched for functions.
 _LARGEST_SEARCHED = 1000
+# The instructions that read a global, with the number of flag bits below the name's index in their argument.
+_NAME_SHIFTS = {dis.opmap["LOAD_NAME"]: 0, dis.opmap["LOAD_GLOBAL"]: 1 if sys.version_info >= (3, 11) else 0}
 
 
 @functools.lru_cache(maxsize=4096)
 def _global_names(code: CodeType) -> frozenset[str]:
-    own = {each.argval for each in dis.get_instructions(code) if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    # dis.get_instructions says the same, and takes a fifth of a large pipeline's dry run to do so.
+    own, high = set(), 0
+    for operation, low in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        if operation in _NAME_SHIFTS:
+            own.add(code.co_names[(high | low) >> _NAME_SHIFTS[operation]])
+        high = (high | low) << 8 if operation == dis.EXTENDED_ARG else 0
     return frozenset(own.union(*(_global_names(each) for each in code.co_consts if isinstance(each, CodeType))))
 
 
