@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"time"
@@ -205,11 +204,6 @@ var (
 		regexp.MustCompile(`^[+-]\d\d(?:\d\d)?`), regexp.MustCompile(`^[+-]\d{4}`), regexp.MustCompile(`^[+-]\d\d:\d\d`),
 		regexp.MustCompile(`^[+-]\d{4}(?:\d\d)?`), regexp.MustCompile(`^[+-]\d\d:\d\d(?::\d\d)?`),
 	}
-	// namedZones are the abbreviations that `z` reads as a region.
-	namedZones = map[string]string{
-		"EST": "America/New_York", "EDT": "America/New_York", "CDT": "America/Chicago", "MST": "America/Denver",
-		"MDT": "America/Denver", "PDT": "America/Los_Angeles", "CEST": "Europe/Paris", "BST": "Europe/London",
-	}
 )
 
 func (s *parsed) readZone(t token) (ok bool) {
@@ -219,7 +213,7 @@ func (s *parsed) readZone(t token) (ok bool) {
 		name = zoneName.FindString(s.rest)
 	case t.letter == 'z':
 		name = zoneName.FindString(s.rest)
-		s.zone, ok = LoadZone(cmp.Or(namedZones[name], name))
+		s.zone, ok = zoneNamed(name, s.loose)
 		return ok && s.take(name)
 	case t.letter == 'O' || t.letter == 'Z' && t.count == 4:
 		name = gmtZone.FindString(s.rest)

@@ -11,7 +11,7 @@ import (
 // block is a SELECT that is still being built.
 type block struct {
 	from  string
-	where []string
+	where []conjunct
 	// grouping is the GROUP BY clause and what follows it.
 	grouping string
 	distinct bool
@@ -102,7 +102,7 @@ func (b *block) sql(items, aliases []string, ordered bool) string {
 		out.WriteString(" FROM " + b.from)
 	}
 	if b.where != nil {
-		out.WriteString(" WHERE " + strings.Join(b.where, " AND "))
+		out.WriteString(" WHERE " + conditionText(b.where))
 	}
 	out.WriteString(b.grouping)
 	if b.order != nil && (ordered || b.limit != "") {

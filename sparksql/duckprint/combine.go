@@ -33,7 +33,7 @@ func (p *printer) join(node *plan.Join, known facts) *block {
 	}
 	switch {
 	case node.Condition != nil:
-		left.from += joinWords[node.Kind] + right.from + " ON " + p.conditionOver(node.Condition, left, right)
+		left.from += joinWords[node.Kind] + right.from + " ON " + conditionText(p.conjuncts(nil, node.Condition, left, right))
 	case node.Kind == plan.InnerJoin:
 		left.from += " CROSS JOIN " + right.from
 	default:

@@ -163,12 +163,3 @@ func (p *printer) bound(w *plan.Window, b plan.Bound) string {
 	}
 	return offset + boundWords[b.Kind]
 }
-
-// conditionOver prints a condition's conjuncts one by one, so that DuckDB can move each to where its columns are.
-func (p *printer) conditionOver(condition plan.Expr, blocks ...*block) string {
-	var conjuncts []string
-	for _, conjunct := range plan.Conjuncts(condition) {
-		conjuncts = append(conjuncts, p.exprOver(conjunct, blocks...))
-	}
-	return "(" + strings.Join(conjuncts, " AND ") + ")"
-}

@@ -28,7 +28,7 @@ func (p *printer) relation(node plan.Relation, known facts) *block {
 		return p.project(node, known)
 	case *plan.Filter:
 		b := p.ready(p.relation(node.Input, p.learn(known, node.Condition)), node.Condition)
-		b.where = append(b.where, p.conditionOver(node.Condition, b))
+		b.where = p.conjuncts(b.where, node.Condition, b)
 		return b
 	case *plan.Aggregate:
 		return p.aggregate(node)

@@ -20,7 +20,7 @@ const packedRows = 100
 func (p *printer) values(node *plan.Values) *block {
 	switch {
 	case len(node.Rows) == 0:
-		b := &block{where: []string{"false"}}
+		b := &block{where: []conjunct{{sql: "false"}}}
 		for _, c := range node.Columns {
 			b.set(c.ID, column{sql: fn.As("NULL", c.T)})
 		}

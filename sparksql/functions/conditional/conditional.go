@@ -23,9 +23,9 @@ func Entries() []fn.Entry {
 			SQL: "CASE WHEN $1 THEN $2 ELSE $3 END", Go: choose,
 			Label: func(_ *fn.Call, args []string) string { return "(" + fn.Apply("IF", args...) + ")" }},
 		{Name: "coalesce", Takes: "expr T, more T...", Returns: "T", Nulls: fn.Handles, Exact: true, Resolve: notNullIfAny,
-			SQL: "coalesce($*)", Go: firstPresent},
+			Print: printCoalesce, Go: firstPresent},
 		{Name: "nvl ifnull", Takes: "expr T, otherwise T", Returns: "T", Nulls: fn.Handles, Exact: true, Resolve: notNullIfAny,
-			SQL: "coalesce($*)", Go: firstPresent},
+			Print: printCoalesce, Go: firstPresent},
 		{Name: "nvl2", Takes: "expr any, then T, otherwise T", Returns: "T", SQL: "CASE WHEN $1 IS NOT NULL THEN $2 ELSE $3 END"},
 		{Name: "nullif", Takes: "expr any, other any", Returns: "$1", Resolve: resolveNullIf, Print: printNullIf},
 		{Name: "nullifzero", Takes: "expr numeric", Returns: "$1", SQL: "CASE WHEN $1 <> 0 THEN $1 END"},
@@ -58,6 +58,18 @@ func resolveCase(c *fn.Call) (err error) {
 func notNullIfAny(c *fn.Call) error {
 	c.NotNull = slices.ContainsFunc(c.Args, func(e plan.Expr) bool { return !e.Nullable() })
 	return nil
+}
+
+// printCoalesce puts later arguments that may fail within a CASE. From coalesce, DuckDB would take one that a query
+// has twice and evaluate it for every row.
+func printCoalesce(p *fn.Printing) string {
+	all := p.All()
+	rest := fn.Apply("coalesce", all[1:]...)
+	guards := slices.ContainsFunc(p.Args[1:], func(e plan.Expr) bool { return operators.MayFail(p.Settings, e) })
+	if !guards || slices.ContainsFunc(p.Args, plan.HasSubquery) {
+		return fn.Apply("coalesce", all...)
+	}
+	return p.Out.Let(all[:1], func(first []string) string { return fn.Case([]string{first[0] + " IS NULL", rest, first[0]}) })
 }
 
 func resolveNullIf(c *fn.Call) error { return compareWithFirst(c, 1) }

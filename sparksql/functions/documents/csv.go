@@ -89,6 +89,9 @@ func (s csvSyntax) split(line string) []string {
 
 // quoted reads what follows an opening quote. If text follows the closing one, the quotes stay part of the field.
 func (s csvSyntax) quoted(text string) (field, rest string, more bool) {
+	if text == "" {
+		return s.quote, "", false
+	}
 	var out strings.Builder
 	for text != "" {
 		after, escaped := strings.CutPrefix(text, s.escape)

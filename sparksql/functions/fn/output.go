@@ -77,11 +77,12 @@ const longestRepeated = 160
 // volatileMarks are the DuckDB texts that must not be evaluated twice or stand within a lambda.
 var volatileMarks = []string{"SELECT ", "random(", "uuid(", "nextval(", "tarn_volatile"}
 
-func repeatable(sql string) bool {
+// Repeatable reports whether a text is short and steady enough to be written twice.
+func Repeatable(sql string) bool {
 	return len(sql) <= longestRepeated && !slices.ContainsFunc(volatileMarks, func(mark string) bool { return strings.Contains(sql, mark) })
 }
 
-func mustBind(sql string) bool { return !repeatable(sql) && !isQuoted(sql) }
+func mustBind(sql string) bool { return !Repeatable(sql) && !isQuoted(sql) }
 
 // Let gives body texts for the values that it may use any number of times. Long or volatile values are evaluated
 // once, as the arguments of a lambda, so printed text grows linearly. The body must hold no subquery of its own.
@@ -125,7 +126,7 @@ func (o *Output) Template(template string, values ...string) string {
 		if uses[i] > 0 {
 			used[i] = sql
 		}
-		bind = bind || uses[i] > 1 && !repeatable(sql)
+		bind = bind || uses[i] > 1 && !Repeatable(sql)
 	}
 	fill := func(names []string) string { return substitute(template, func(i int) string { return names[i] }) }
 	if !bind {

@@ -45,8 +45,8 @@ func connective(name, keyword string, decisive bool) fn.Entry {
 // printConnective keeps DuckDB from evaluating an operand that may fail where the first has settled the result.
 func printConnective(p *fn.Printing, keyword string, decisive bool) string {
 	left, right := p.SQL(0), p.SQL(1)
-	// A subquery cannot stand within a lambda, and DuckDB runs it for every row in any case.
-	if strings.Contains(right, "SELECT ") || !plan.Contains(p.Args[1], func(e plan.Expr) bool { return mayFail(p.Settings, e) }) {
+	// A subquery cannot stand within the lambda that would name the first operand.
+	if strings.Contains(right, "SELECT ") && !fn.Repeatable(left) || !MayFail(p.Settings, p.Args[1]) {
 		return left + " " + keyword + " " + right
 	}
 	guarded := func(names []string) string {
@@ -60,6 +60,11 @@ var failing = strings.Fields(`subscript element_at elt to_date to_timestamp to_t
 make_date make_timestamp make_timestamp_ntz make_timestamp_ltz next_day from_utc_timestamp to_utc_timestamp convert_timezone
 to_number to_binary parse_json variant_get parse_url url_decode aes_decrypt split_part slice sequence str_to_map map_from_arrays
 map_from_entries raise_error assert_true`)
+
+// MayFail reports whether an expression holds one of the kinds that people guard with a test.
+func MayFail(settings plan.Settings, e plan.Expr) bool {
+	return plan.Contains(e, func(e plan.Expr) bool { return mayFail(settings, e) })
+}
 
 func mayFail(settings plan.Settings, e plan.Expr) bool {
 	switch e := e.(type) {

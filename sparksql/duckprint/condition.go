@@ -1,0 +1,73 @@
+package duckprint
+
+import (
+	"slices"
+	"strings"
+
+	"tarn/sparksql/functions/operators"
+	"tarn/sparksql/plan"
+)
+
+// conjunct is one of the tests that a row must pass.
+type conjunct struct {
+	sql string
+	// guard is its own text, if that may be repeated before a later test.
+	guard string
+	reads []*plan.Column
+}
+
+// conjuncts adds a condition's tests to the earlier ones, one by one, so that DuckDB can move each to where its columns
+// are. DuckDB also reorders them, so a test that may fail is made only on the rows that pass those before it.
+func (p *printer) conjuncts(earlier []conjunct, condition plan.Expr, blocks ...*block) []conjunct {
+	joins := len(blocks) > 1 || blocks[0].joined
+	for _, e := range plan.Conjuncts(condition) {
+		next := conjunct{sql: p.exprOver(e, blocks...), reads: plan.Reads(e)}
+		if !plan.IsVolatile(e) && !plan.HasSubquery(e) {
+			next.guard = next.sql
+		}
+		if guards := guardsOf(next, earlier, joins); guards != nil && operators.MayFail(p.options.Settings, e) && !mayBeJoinKey(e, blocks[0], joins) {
+			next.sql = "CASE WHEN " + strings.Join(guards, " AND ") + " THEN " + next.sql + " ELSE false END"
+		}
+		earlier = append(earlier, next)
+	}
+	return earlier
+}
+
+// mostGuards keeps the text of a long condition linear.
+const mostGuards = 8
+
+// guardsOf gives the nearest earlier tests. Over a join they are only those that keep the test on its own side.
+func guardsOf(test conjunct, earlier []conjunct, joins bool) []string {
+	own := plan.NewColumnSet(test.reads...)
+	var guards []string
+	for _, c := range earlier {
+		if c.guard != "" && (!joins || !slices.ContainsFunc(c.reads, func(read *plan.Column) bool { return !own[read.ID] })) {
+			guards = append(guards, c.guard)
+		}
+	}
+	return guards[max(0, len(guards)-mostGuards):]
+}
+
+// mayBeJoinKey tells the tests that DuckDB must see whole to join by hashing: an equality across a join or with the
+// query around a subquery, and IN or EXISTS.
+func mayBeJoinKey(e plan.Expr, b *block, joins bool) bool {
+	if plan.Contains(e, func(e plan.Expr) bool {
+		subquery, ok := e.(*plan.Subquery)
+		return ok && subquery.Kind != plan.ScalarSubquery
+	}) {
+		return true
+	}
+	call, ok := e.(*plan.Call)
+	if !ok || call.Name != "=" && call.Name != "<=>" || len(plan.Reads(call.Args[0])) == 0 || len(plan.Reads(call.Args[1])) == 0 {
+		return false
+	}
+	return joins || slices.ContainsFunc(plan.Reads(e), func(read *plan.Column) bool { return b.columns[read.ID].sql == "" })
+}
+
+func conditionText(all []conjunct) string {
+	texts := make([]string, len(all))
+	for i, c := range all {
+		texts[i] = c.sql
+	}
+	return "(" + strings.Join(texts, " AND ") + ")"
+}
