@@ -223,8 +223,8 @@ func (r *resolver) defineTarget(ctx context.Context, d *Dataset) error {
 	if err := d.define(d.CDC.Schema()); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(d.Fills)), tables.Fill.GivesValue) {
-		return diag.Unsupported(d.Declared.At, "generated, identity and default columns in a CDC target")
+	if err := d.fillTarget(); err != nil {
+		return err
 	}
 	if start := d.Columns.Index(cdc.StartAt); d.CDC.Type == 2 && start >= 0 {
 		d.CDC.SequenceType = d.Columns[start].Type
@@ -236,6 +236,26 @@ func (r *resolver) defineTarget(ctx context.Context, d *Dataset) error {
 	encoded, err := json.Marshal(d.CDC)
 	d.Properties[CDCProperty] = string(encoded)
 	return err
+}
+
+// fillTarget lets generated and default columns be computed for each event, as it arrives.
+func (d *Dataset) fillTarget() error {
+	for _, name := range slices.Sorted(maps.Keys(d.Fills)) {
+		switch fill := d.Fills[name]; {
+		case fill.Identity != nil:
+			return diag.Unsupported(d.Declared.At, "the identity column `%s` in a CDC target", name).
+				WithHint("A late event can split a version. Derive the key in a view, from a hash of the keys and __START_AT.")
+		case fill.GivesValue() && d.CDC.Partial:
+			return diag.Unsupported(d.Declared.At, "the generated or default column `%s` in a target that takes partial updates", name)
+		case fill.GivesValue() && d.CDC.Type == 2 && d.CDC.Columns.Index(name) < 0:
+			// It opens no version by itself.
+			d.CDC.Untracked = slices.Compact(slices.Sorted(slices.Values(append(d.CDC.Untracked, name))))
+		}
+		if !d.StartsOver() && d.Stored.Fills[name].Generated != d.Fills[name].Generated {
+			d.Block("the column `" + name + "` is generated in another way")
+		}
+	}
+	return nil
 }
 
 // adoptColumns makes the target's columns the definition's, and gives type 2 its two columns at the end.

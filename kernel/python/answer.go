@@ -3,6 +3,7 @@ package python
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"runtime/debug"
 	"strings"
 
@@ -69,8 +70,19 @@ func (p *process) serve(t *task, m message) (_ any, err error) {
 	case "list":
 		return t.realm.List(t.ctx, args.Text)
 	default:
-		return p.serveQuery(t, m)
+		result, err := p.serveQuery(t, m)
+		return result, explainTopLevel(t.realm, err)
 	}
+}
+
+// explainTopLevel says why a table that the pipeline may well declare was not found.
+func explainTopLevel(in realm, err error) error {
+	top, isPipeline := in.(*pipelineRealm)
+	if missing, ok := errors.AsType[*diag.Error](err); ok && isPipeline && top.flow == nil &&
+		missing.Condition == "TABLE_OR_VIEW_NOT_FOUND" && missing.Hint == "" {
+		missing.Hint = "A file's top level sees only tables that exist already. Look at a dataset of the pipeline inside a query function."
+	}
+	return err
 }
 
 // parseTypeOrSchema takes `a INT, b STRING` as well as a type.

@@ -75,6 +75,10 @@ func (i *Interpreter) request(script Script) scriptRequest {
 	if script.Path != "" && exists(script.Path) {
 		request.Path = absolute(script.Path)
 		request.Folders = append(request.Folders, filepath.Dir(request.Path))
+		// Databricks and Spark keep a project's own modules beside this folder.
+		if project, _, found := strings.Cut(request.Path, filepath.FromSlash("/transformations/")); found && project != "" {
+			request.Folders = append(request.Folders, project)
+		}
 	}
 	request.Cells = i.sources.add(request.Path, script.Cells)
 	return request

@@ -14,7 +14,8 @@ var statistics = []fn.Entry{
 	spread("variance var_samp", "var_samp"), spread("var_pop", "var_pop"),
 	moment("skewness", func(n, m2, m3, _ float64) float64 { return math.Sqrt(n) * m3 / math.Sqrt(m2*m2*m2) }),
 	moment("kurtosis", func(n, m2, _, m4 float64) float64 { return n*m4/(m2*m2) - 3 }),
-	{Name: "product", Internal: true, Takes: "expr double", Returns: "double", SQL: "@product($1)"},
+	// Only DataFrames have product, so it must not take that name from a user's SQL function.
+	{Name: "dataframe_product", Internal: true, Label: fn.Named("product"), Takes: "expr double", Returns: "double", SQL: "@product($1)"},
 	paired("covar_pop", "@covar_pop($1, $2)"), paired("covar_samp", "@covar_samp($1, $2)"),
 	{Name: "corr", Takes: pair, Returns: "double", Print: printCorrelation},
 	{Name: "regr_count", Takes: pair, Returns: "bigint", Nulls: fn.Never, SQL: "@count($1 + $2)"},

@@ -18,7 +18,7 @@ _HARMLESS_MODULES = {
 _READERS = ("read", "read_stream", "readStream")
 _SETS_UP = re.compile(
     r"import\s+\*|sys\.path|os\.environ|conf\.set|widgets\.(text|dropdown|combobox|multiselect)|udf\.register"
-    r"|setCurrent|\.config\(|\b(exec|globals)\(|sql\(\s*f?[\"']+\s*(?i:use|set)\s"
+    r"|setCurrent|\.config\(|\b(exec|globals)\(|sql\(\s*f?[\"']+\s*(?i:use|set|create\s+(or\s+replace\s+)?temp\w*)\s"
 )
 
 

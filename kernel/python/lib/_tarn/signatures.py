@@ -14,7 +14,7 @@ log2 negative negate>negative positive radians rint sec sign signum sin sinh sqr
 toDegrees>degrees toRadians>radians bitwise_not>~ bitwiseNOT>~ isnan isnull isnotnull nullifzero zeroifnull: col
 avg mean>avg try_avg try_sum sum min max median kurtosis skewness std stddev stddev_pop stddev_samp: col
 variance var_pop var_samp collect_list collect_set array_agg count count_if every some bool_and bool_or: col
-product: col
+product>dataframe_product: col
 bit_and bit_or bit_xor grouping array_compact array_distinct array_max array_min array_size cardinality size: col
 flatten reverse explode explode_outer posexplode posexplode_outer inline inline_outer map_entries map_keys: col
 map_values map_from_entries json_array_length json_object_keys parse_json try_parse_json to_variant_object: col

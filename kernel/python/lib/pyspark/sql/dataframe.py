@@ -303,7 +303,7 @@ class DataFrame(Actions):
 
     # These tune how Spark spreads and keeps rows, and change no answer.
     cache = persist = unpersist = hint = coalesce = repartition = repartitionByRange = _unchanged
-    checkpoint = localCheckpoint = _unchanged
+    repartitionById = checkpoint = localCheckpoint = _unchanged
     is_cached = False
 
     def isLocal(self) -> bool:

@@ -26,6 +26,7 @@ _DEFAULTS = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.shuffle.partitions": "200",
 }
