@@ -179,7 +179,7 @@ func (r *resolver) having(q *selection) plan.Expr {
 	s.allowWindows = false
 	condition := r.preferringInput(q, q.block.having, s)
 	if plan.Contains(q.inlineAliases(condition), isWindow) {
-		failf(q.block.having, "UNSUPPORTED_EXPR_FOR_OPERATOR", "Window functions are not allowed in HAVING. Use QUALIFY.")
+		failf(q.block.having, "UNRESOLVED_COLUMN.WITH_SUGGESTION", "HAVING cannot name a window function's column. Use QUALIFY.")
 	}
 	return condition
 }

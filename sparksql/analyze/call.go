@@ -177,8 +177,12 @@ func (r *resolver) bind(node syntax.Node, draft plan.Call, args []typed) typed {
 // bindNamed types a call. Names are those of the last arguments; modifiers are the expressions already in the draft.
 func (r *resolver) bindNamed(node syntax.Node, draft plan.Call, args []typed, names []string, modifiers []typed) typed {
 	written := make(map[plan.Expr]string, len(args))
-	for _, arg := range args {
-		draft.Args = append(draft.Args, arg.expr)
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if column, ok := arg.expr.(*plan.Column); ok && slices.ContainsFunc(args[:i], arg.respells) {
+			args[i].expr = new(*column)
+		}
+		draft.Args = append(draft.Args, args[i].expr)
 	}
 	for _, each := range slices.Concat(args, modifiers) {
 		written[each.expr] = each.text
@@ -204,7 +208,7 @@ func (r *resolver) arguments(node *syntax.Call, name string, s site) (args []typ
 		} else if names != nil {
 			failf(arg, "UNEXPECTED_POSITIONAL_ARGUMENT", "A positional argument of %s follows a named one.", node.Name.Quoted())
 		}
-		if lambda, ok := arg.(*syntax.Lambda); ok {
+		if lambda, ok := asLambda(arg, name, len(args)); ok {
 			lambdas[len(args)] = lambda
 			args = append(args, typed{})
 		} else if node.Operator {
@@ -219,6 +223,15 @@ func (r *resolver) arguments(node *syntax.Call, name string, s site) (args []typ
 		}
 	}
 	return args, names
+}
+
+// asLambda also takes a plain expression, where a function of each element is due, for one that ignores the element.
+func asLambda(arg syntax.Expr, function string, position int) (*syntax.Lambda, bool) {
+	lambda, ok := arg.(*syntax.Lambda)
+	if ok || position != 1 || !slices.Contains([]string{"transform", "filter", "exists", "forall"}, function) {
+		return lambda, ok
+	}
+	return &syntax.Lambda{Span: syntax.Span{At: arg.Range()}, Params: []string{""}, Body: arg}, true
 }
 
 func isCountOfRows(node *syntax.Call, name string) bool {

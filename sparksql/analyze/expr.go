@@ -24,6 +24,9 @@ type typed struct {
 
 func (t typed) columnName() string { return cmp.Or(t.name, t.text) }
 
+// respells reports whether two texts, such as a name and its alias, stand for one expression.
+func (t typed) respells(other typed) bool { return t.expr == other.expr && t.text != other.text }
+
 func (r *resolver) exprs(nodes []syntax.Expr, s site) []typed {
 	var all []typed
 	for _, node := range nodes {

@@ -180,7 +180,7 @@ func printMode(p *fn.Printing) string {
 		// DuckDB takes a constant before an ORDER BY for a percentage.
 		return p.Aggregate("any_value", operand, "")
 	}
-	order := " ORDER BY " + operand
+	order := " ORDER BY " + SortKey(p.Out, operand, p.T)
 	if len(p.OrderBy) > 0 && p.OrderBy[0].Descending {
 		order += " DESC"
 	}

@@ -40,8 +40,37 @@ func resolveSum(c *fn.Call) error {
 	return nil
 }
 
+// safeDigits is the precision up to which ten billion decimals add up to no more than 38 digits.
+const safeDigits = 28
+
+// total prints the sum of a template of the type t. DuckDB fails on a running sum past 38 digits, so where that must
+// give NULL, the few values that could cause it are added in Go.
+func total(p *fn.Printing, operand string, t types.Type) string {
+	if t.Kind != types.KindDecimal || t.Precision <= safeDigits || !p.Legacy && !isTry(p.Call) {
+		return p.Expand("@sum(" + operand + ")")
+	}
+	sql, sumType := p.Expand(operand), types.Decimal(types.MaxPrecision, t.Scale)
+	isSmall := "abs(" + sql + ") < " + fn.Constant(value.NewDecimal(1, t.Scale-safeDigits), t)
+	large := fn.As(p.Aggregate("list", sql, "NOT "+isSmall), types.Array(sumType))
+	added := p.Helper("add", addAll, []types.Type{types.Array(sumType)}, sumType, "list_append($2, $1)")
+	return p.Out.Template("CASE WHEN $2 IS NULL THEN $1 ELSE "+added+" END", p.Aggregate("sum", sql, isSmall), large)
+}
+
+func addAll(_ *fn.Call, args []value.Value) (value.Value, error) {
+	sum := value.NewDecimal(0, 0)
+	for _, v := range args[0].([]value.Value) {
+		if term, ok := v.(value.Decimal); ok {
+			sum = sum.Add(term)
+		}
+	}
+	if !sum.Fits(types.MaxPrecision) {
+		return nil, nil
+	}
+	return sum, nil
+}
+
 func printSum(p *fn.Printing) string {
-	sum := p.Expand("@sum($1)")
+	sum := total(p, "$1", p.Arg(0))
 	switch t := p.Arg(0); {
 	case t.IsFloating(), t.IsIntegral() && t.Kind != types.KindLong:
 		return sum
@@ -88,7 +117,7 @@ func average(p *fn.Printing, operand string, t types.Type) string {
 	if p.T.IsInterval() {
 		result = types.Decimal(20, 0)
 	}
-	sum, count := fn.As(p.Expand("@sum("+operand+")"), sumType), fn.As(p.Expand("@count("+operand+")"), countType)
+	sum, count := fn.As(total(p, operand, t), sumType), fn.As(p.Expand("@count("+operand+")"), countType)
 	native, conditions := operators.Quotient("$1", "$2", sumType, countType, result)
 	if native != "" && t.Precision+4 > types.MaxPrecision && (p.Legacy || isTry(p.Call)) {
 		native = "TRY_" + native
