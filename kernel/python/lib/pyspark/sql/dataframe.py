@@ -176,6 +176,9 @@ class DataFrame(Actions):
         return self._then("Distinct")
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> DataFrame:
+        if subset is not None and not _names(subset):
+            # By no column at all, every row repeats the first.
+            return self.limit(1)
         return self._then("Deduplicate", Columns=_names(subset))
 
     drop_duplicates = dropDuplicates
