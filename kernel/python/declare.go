@@ -177,6 +177,7 @@ func (l *load) flow(declared declaredFlow) *define.Flow {
 func (l *load) call(ctx context.Context, name string, args map[string]any, flow declaredFlow, scope define.FlowScope) (syntax.Relation, *syntax.Literal, error) {
 	args["load"], args["function"] = l.id, flow.Function
 	in := &pipelineRealm{Host: l.host, views: l.views.clone(), functions: &l.functions, flow: scope, context: flow.Context}
+	args["known"] = map[string]any{"noViews": len(in.views.byName) == 0}
 	var sent tree
 	var result struct {
 		Query   syntax.Relation

@@ -26,11 +26,6 @@ type tree struct {
 	At   *place
 }
 
-func (t *tree) UnmarshalJSON(data []byte) error {
-	type plain tree
-	return unmarshalExact(data, (*plain)(t))
-}
-
 // unmarshalExact keeps numbers as text, since a float64 cannot hold every bigint.
 func unmarshalExact(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))

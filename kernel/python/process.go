@@ -208,7 +208,7 @@ func (p *process) call(ctx context.Context, name string, args any, in realm, gra
 		if m.Error != nil {
 			return p.mistake(t, m.Error)
 		}
-		return json.Unmarshal(m.Result, result)
+		return unmarshalExact(m.Result, result)
 	case <-p.ended:
 		return errors.Join(ctx.Err(), p.cause)
 	case <-ctx.Done():

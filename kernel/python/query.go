@@ -35,7 +35,7 @@ type queryCall struct {
 
 func (p *process) serveQuery(t *task, m message) (any, error) {
 	var sent tree
-	if err := json.Unmarshal(m.Args, &sent); err != nil {
+	if err := unmarshalExact(m.Args, &sent); err != nil {
 		return nil, err
 	}
 	now := t.realm.Context()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Problem is an error in a form that crosses a process boundary.
@@ -38,6 +39,10 @@ func (r Range) Place() *Place {
 }
 
 func utf16Length(text string) (units int) {
+	// A graph asks this of most of a file for each of its datasets, so plain ASCII goes eight bytes at a time.
+	for len(text) >= 8 && text[0]|text[1]|text[2]|text[3]|text[4]|text[5]|text[6]|text[7] < utf8.RuneSelf {
+		text, units = text[8:], units+8
+	}
 	for _, r := range text {
 		units += utf16.RuneLen(r)
 	}

@@ -26,6 +26,8 @@ class Task:
         self.args: Message = message["args"]
         self.thread = threading.main_thread()
         self.cancelled = False
+        # What the kernel has said of this task, which holds until Python next calls it. Each saves a round trip.
+        self.known: Message = (self.args or {}).get("known", {})
 
 
 class Channel:
@@ -77,6 +79,8 @@ class Channel:
             reply = answer.get()
         finally:
             del self._waiting[number]
+            if task:
+                task.known = {}
         if task and task.cancelled and call != "print":
             raise KeyboardInterrupt
         if error := reply.get("error"):
@@ -105,6 +109,15 @@ def channel() -> Channel:
 
 def current_task() -> Task | None:
     return _channel.task if _channel else None
+
+
+def ask_context() -> Any:
+    """The catalog, schema and configuration in force."""
+    task = channel().task
+    context = task and task.known.get("context") or ask("context")
+    if task:
+        task.known["context"] = context
+    return context
 
 
 def ask(call: str, **args: Any) -> Any:

@@ -11,7 +11,7 @@ from pyspark.sql.column import Column, named
 from pyspark.sql.types import StructType
 
 from _tarn.bindings import Bindings
-from _tarn.channel import ask, channel
+from _tarn.channel import ask_context, channel
 from _tarn.refusals import check_keywords, unsupported
 from _tarn.tree import Node, here
 from _tarn.values import fields_ddl, option_text
@@ -96,7 +96,7 @@ def text_pairs(keyword: str, pairs: Any) -> dict[str, str]:
 
 def context(spark_conf: Any = None) -> Record:
     """The catalog, schema and configuration in force here."""
-    now = ask("context")
+    now = ask_context()
     conf = {**(now["conf"] or {}), **text_pairs("spark_conf", spark_conf)}
     return {"Catalog": now["catalog"], "Schema": now["schema"], "Conf": conf}
 

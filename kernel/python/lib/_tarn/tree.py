@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import sys
@@ -22,6 +23,7 @@ def is_ours(filename: str) -> bool:
     return filename.startswith(_LIBRARY)
 
 
+@functools.lru_cache(maxsize=1024)
 def is_users(filename: str) -> bool:
     return not filename.startswith((_LIBRARY, _STANDARD, "<frozen", "<string>")) and "site-packages" not in filename
 
@@ -86,7 +88,7 @@ class Tag(Node):
                 each.used = each.fields["Shared"] = True
             each.is_read = True
         # What the DataFrame is made from in the end.
-        own = frozenset([relation.source if isinstance(relation, Held) else self.fields["ID"]])
+        own = frozenset([relation.source if isinstance(relation, (Held, Table)) else self.fields["ID"]])
         self.sources: frozenset[Any] = frozenset().union(*(each.sources for each in self.inputs)) or own
         for column in _frame_columns(relation) if self.inputs else []:
             if not self._is_made_from(column.frame) and self._may_share_columns(column.frame):
@@ -148,6 +150,22 @@ class Held(Node):
         super().__init__("held", Handle=answer["handle"])
         self.source = ANYTHING if answer["hasViews"] else table or answer["handle"]
         weakref.finalize(self, channel().released.append, answer["handle"])
+
+
+class Table(Node):
+    __slots__ = ("source",)
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__("Table", **fields)
+        self.source = str(fields["Name"]).lower()
+
+
+def bound(table: Table) -> Node:
+    """Fixes what the name means now, which takes the kernel unless it has said that there is no temporary view."""
+    task = channel().task
+    if task and task.known.get("noViews"):
+        return table
+    return Held(ask_about("bind", Query=table), table.source)
 
 
 def flatten(root: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from _tarn.refusals import refusing, unsupported
-from _tarn.tree import Held, Node, ask_about
+from _tarn.tree import Node, Table, bound
 from _tarn.values import option_text, type_text
 
 from pyspark.errors import AnalysisException
@@ -58,8 +58,7 @@ class DataFrameReader:
     def table(self, tableName: str) -> DataFrame:
         options = dict(self._options)
         version, timestamp = options.pop("versionasof", None), options.pop("timestampasof", None)
-        table = Node(
-            "Table",
+        table = Table(
             Name=tableName,
             Streaming=self._streaming,
             Options=[{"Key": key, "Value": value} for key, value in options.values()],
@@ -67,7 +66,7 @@ class DataFrameReader:
             Timestamp=literal(timestamp[1]) if timestamp else None,
             QuotedLast=str(tableName).endswith("`"),
         )
-        return DataFrame(Held(ask_about("bind", Query=table), str(tableName).lower()))._probed()
+        return DataFrame(bound(table))._probed()
 
     def load(self, path: Any = None, format: str | None = None, schema: Any = None, **options: Any) -> DataFrame:
         self.format(format or self._format).options(**options)
