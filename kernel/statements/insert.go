@@ -151,7 +151,7 @@ func withDefaults(values *syntax.Values, names []string, table *tables.Table) (*
 	if slices.ContainsFunc(values.Rows, func(row []syntax.Expr) bool { return len(row) != len(values.Rows[0]) }) {
 		return values, names, nil
 	}
-	filled := &syntax.Values{Span: values.Span, Rows: make([][]syntax.Expr, len(values.Rows)), Inserted: true}
+	filled := &syntax.Values{Span: values.Span, Rows: make([][]syntax.Expr, len(values.Rows))}
 	width := len(values.Rows[0])
 	positions := names
 	if width < len(names) {

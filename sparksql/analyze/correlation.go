@@ -17,18 +17,6 @@ func (s site) columns() []*plan.Column {
 	return slices.Concat(slices.Concat(s.layers...), slices.Concat(s.aggregated...), s.aliases).columns()
 }
 
-// readsOuter reports whether an expression reads a column of the query around the site's.
-func (s site) readsOuter(e plan.Expr) bool {
-	return s.outer != nil && !s.outer.parameters && readsAny(plan.Reads(e), s.outer.columns())
-}
-
-// checkUncorrelated refuses an outer column in a part of a subquery that Spark cannot turn into a join.
-func checkUncorrelated(node syntax.Node, e plan.Expr, s site, part string) {
-	if s.readsOuter(e) {
-		failf(node, subqueryCategory+"CORRELATED_REFERENCE", "%s of a subquery cannot read a column of the query around it.", part)
-	}
-}
-
 // checkScalarPlace refuses a scalar subquery in a clause that cannot hold it.
 func checkScalarPlace(node syntax.Node, query plan.Relation, s site) {
 	switch s.clause {

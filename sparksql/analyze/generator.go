@@ -89,9 +89,6 @@ func (r *resolver) lateralView(node *syntax.Generate, env environment) relation 
 		failf(node.Generator, "UNSUPPORTED_GENERATOR.NOT_GENERATOR", "%s is not a generator such as explode.", node.Generator.Name.Quoted())
 	}
 	generate := r.generator(node.Generator, s, node.Columns)
-	if len(input.plan.Output()) > 0 {
-		checkUncorrelated(node.Generator, generate.Array, s, "The LATERAL VIEW")
-	}
 	generate.Input = input.plan
 	generate.Outer = generate.Outer || node.Outer
 	added := scopeOf(generated(generate)).qualified(syntax.Name{node.Name})

@@ -17,9 +17,6 @@ func (r *resolver) aggregate(q *selection) {
 			it.generate.Array = r.lift(g, it.node, it.generate.Array)
 			continue
 		}
-		if !plan.Contains(it.expr, isWindow) {
-			checkUncorrelated(it.node, it.expr, q.site("SELECT"), "The aggregating select list")
-		}
 		lifted := g.key(q.inlineAliases(it.expr))
 		if lifted == nil {
 			lifted = r.lift(g, it.node, it.expr)

@@ -77,12 +77,7 @@ func (r *resolver) values(node *syntax.Values, env environment) relation {
 				i+1, len(row), len(node.Rows[0]))
 		}
 		for _, cell := range row {
-			resolved := r.expr(cell, s)
-			if plan.IsVolatile(resolved.expr) && !node.Inserted || s.readsOuter(resolved.expr) {
-				failf(cell, condition+"CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE",
-					"VALUES takes constants, and %q is not one. Write SELECT ... UNION ALL.", resolved.text)
-			}
-			values.Rows[i] = append(values.Rows[i], resolved.expr)
+			values.Rows[i] = append(values.Rows[i], r.expr(cell, s).expr)
 		}
 	}
 	for j, first := range node.Rows[0] {

@@ -10,8 +10,14 @@ import (
 
 // Pattern is a compiled Java date and time pattern, as far as Spark allows them.
 type Pattern struct {
-	text   string
+	spelling
 	tokens []token
+}
+
+// spelling is a pattern's text, and whether it is read by Spark 2's rules.
+type spelling struct {
+	text   string
+	legacy bool
 }
 
 // token is a run of one letter, a literal text when letter is zero, or a bracket of an optional section.
@@ -32,27 +38,29 @@ var widths = map[byte]int{
 
 var compiled struct {
 	sync.RWMutex
-	patterns map[string]*Pattern
+	patterns map[spelling]*Pattern
 }
 
 // Compile reads a pattern. It remembers recent ones, so it may be called for every row.
-func Compile(text string) (*Pattern, error) {
+func Compile(text string) (*Pattern, error) { return compile(spelling{text: text}) }
+
+func compile(written spelling) (*Pattern, error) {
 	compiled.RLock()
-	pattern := compiled.patterns[text]
+	pattern := compiled.patterns[written]
 	compiled.RUnlock()
 	if pattern != nil {
 		return pattern, nil
 	}
-	pattern = &Pattern{text: text}
+	pattern = &Pattern{spelling: written}
 	if err := pattern.scan(); err != nil {
 		return nil, err
 	}
 	compiled.Lock()
 	defer compiled.Unlock()
 	if compiled.patterns == nil || len(compiled.patterns) > 256 {
-		compiled.patterns = map[string]*Pattern{}
+		compiled.patterns = map[spelling]*Pattern{}
 	}
-	compiled.patterns[text] = pattern
+	compiled.patterns[written] = pattern
 	return pattern, nil
 }
 
@@ -62,12 +70,20 @@ func CompileForParsing(text string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range pattern.tokens {
-		if strings.IndexByte("EFQq", t.letter) >= 0 {
-			return nil, pattern.refuse(changedInSpark3, "`"+string(t.letter)+"` can be formatted but not parsed")
-		}
+	if letter := pattern.firstOf("EFQq"); letter != "" {
+		return nil, pattern.refuse(changedInSpark3, "`"+letter+"` can be formatted but not parsed")
 	}
 	return pattern, nil
+}
+
+// firstOf gives the pattern's first field that is one of the letters, or nothing.
+func (p *Pattern) firstOf(letters string) string {
+	for _, t := range p.tokens {
+		if strings.IndexByte(letters, t.letter) >= 0 {
+			return string(t.letter)
+		}
+	}
+	return ""
 }
 
 const (
@@ -96,6 +112,8 @@ func (p *Pattern) scan() error {
 			if length = p.addQuoted(rest); length == 0 {
 				return p.refuse(invalidPattern, "a quote is not closed")
 			}
+		case p.legacy:
+			p.tokens = append(p.tokens, token{literal: rest[:1]})
 		case char == '[':
 			depth++
 			p.tokens = append(p.tokens, token{letter: char})
@@ -113,6 +131,9 @@ func (p *Pattern) scan() error {
 }
 
 func (p *Pattern) addField(letter byte, count int) error {
+	if p.legacy {
+		return p.addLegacyField(letter, count)
+	}
 	name := "`" + strings.Repeat(string(letter), count) + "`"
 	switch most, known := widths[letter]; {
 	case strings.IndexByte("YWwuec", letter) >= 0:
@@ -158,7 +179,7 @@ func (p *Pattern) Strftime() (string, bool) {
 	var format strings.Builder
 	for _, t := range p.tokens {
 		field, ok := strftimeFields[strings.Repeat(string(t.letter), t.count)]
-		if t.letter != 0 && !ok {
+		if t.letter != 0 && !ok || p.legacy && t.letter == 'S' {
 			return "", false
 		}
 		format.WriteString(field + strings.ReplaceAll(t.literal, "%", "%%"))

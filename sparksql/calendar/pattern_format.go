@@ -11,8 +11,12 @@ import (
 func (p *Pattern) Format(instant int64, zone *time.Location) string {
 	at := time.UnixMicro(instant).In(zone)
 	var text strings.Builder
+	format := token.format
+	if p.legacy {
+		format = token.formatLegacy
+	}
 	for _, t := range p.tokens {
-		text.WriteString(t.format(at))
+		text.WriteString(format(t, at))
 	}
 	return text.String()
 }

@@ -38,6 +38,19 @@ func (n Node) AsVariant() (Node, bool) {
 	return n, len(slices.CompactFunc(items, func(a, b Node) bool { return a.Key == b.Key })) == len(items)
 }
 
+// WithLastKeys keeps, in each object, only the last value of a key.
+func (n Node) WithLastKeys() Node {
+	items, seen := make([]Node, 0, len(n.Items)), map[string]bool{}
+	for _, item := range slices.Backward(n.Items) {
+		if n.Kind != Object || !seen[item.Key] {
+			items, seen[item.Key] = append(items, item.WithLastKeys()), true
+		}
+	}
+	slices.Reverse(items)
+	n.Items = items
+	return n
+}
+
 func sortKeys(items []Node) {
 	slices.SortStableFunc(items, func(a, b Node) int { return cmp.Compare(a.Key, b.Key) })
 }

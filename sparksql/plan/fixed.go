@@ -72,6 +72,7 @@ var settingValues = map[string]string{
 	"spark.sql.sources.partitionOverwriteMode":                "static dynamic",
 	"spark.sql.streaming.multipleWatermarkPolicy":             "min",
 	"spark.sql.timestampType":                                 "TIMESTAMP_LTZ",
+	"spark.sql.variant.allowDuplicateKeys":                    "false true",
 	"spark.sql.variable.substitute":                           "true",
 }
 

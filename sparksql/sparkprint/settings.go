@@ -29,6 +29,7 @@ var followed = []setting{
 	{"spark.sql.mapKeyDedupPolicy", "EXCEPTION", "map map_concat map_from_arrays map_from_entries str_to_map transform_keys"},
 	{"spark.sql.legacy.sizeOfNull", "true", "size cardinality"},
 	{"spark.sql.jsonGenerator.ignoreNullFields", "true", "to_json"},
+	{"spark.sql.variant.allowDuplicateKeys", "false", "parse_json try_parse_json from_json"},
 }
 
 // Conf gives the settings of the Spark session that a printed plan must run in. It has defaults too, since a

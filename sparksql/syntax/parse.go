@@ -105,17 +105,6 @@ func ParseSchema(text string) (types.Schema, error) {
 	})
 }
 
-// LimitsText reports whether a type or a schema that parses holds CHAR(n) or VARCHAR(n).
-func LimitsText(text string) bool {
-	limits, _ := parseFragment(text, func(p *parser) (found bool) {
-		for ; p.pos < len(p.tokens)-1; p.pos++ {
-			found = found || p.textLength().Most > 0
-		}
-		return found
-	})
-	return limits
-}
-
 // ParseName parses a name of one or more parts. Its errors have no place.
 func ParseName(text string) (Name, error) {
 	return parseFragment(text, func(p *parser) Name { return p.objectName().Name })

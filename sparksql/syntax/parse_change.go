@@ -58,9 +58,6 @@ func (p *parser) insert() *Insert {
 	}
 	insert.ReplaceWhere = p.condition("REPLACE", "WHERE")
 	insert.Query = p.query()
-	if values, ok := insert.Query.(*Values); ok {
-		values.Inserted = true
-	}
 	return insert
 }
 

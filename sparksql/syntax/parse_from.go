@@ -19,11 +19,7 @@ func (p *parser) from() Relation {
 		p.grow()
 		from = p.joins(start, join)
 	}
-	viewed := p.lateralViews(from)
-	if before := p.pos; viewed != from && (p.joinKind() != InnerJoin || p.pos > before || p.at("JOIN") || p.at("NATURAL")) {
-		p.fail(before, conditionSyntax, "A join cannot follow LATERAL VIEW. Put the join first, or the view in a subquery.")
-	}
-	return p.joins(start, viewed)
+	return p.joins(start, p.lateralViews(from))
 }
 
 func (p *parser) joins(start int, left Relation) Relation {

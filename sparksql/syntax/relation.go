@@ -50,8 +50,6 @@ type TableFunction struct {
 type Values struct {
 	Span
 	Rows [][]Expr
-	// Inserted is set for the rows of an INSERT, which alone may depend on chance.
-	Inserted bool
 }
 
 // Alias names a relation and, when Columns is not empty, all of its columns.

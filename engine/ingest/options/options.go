@@ -81,9 +81,11 @@ type Options struct {
 	// CleanSource is what was asked for. Files are left in place whatever it is.
 	CleanSource string
 
-	Encoding                                 encoding.Encoding
-	MultiLine                                *bool
-	DateFormat, TimestampFormat, WallFormat  Pattern
+	Encoding                                encoding.Encoding
+	MultiLine                               *bool
+	DateFormat, TimestampFormat, WallFormat Pattern
+	// LooseTimes lets the first two also read text as Spark 2 did.
+	LooseTimes                               bool
 	Separator, LineSeparator, NullValue      string
 	Quote, Escape                            *byte
 	Comment                                  byte

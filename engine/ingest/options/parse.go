@@ -33,6 +33,7 @@ func Parse(given Given) (*Options, error) {
 		Allow:         map[string]bool{},
 		RescuePath:    !strings.EqualFold(given.Conf["spark.databricks.sql.rescuedDataColumn.filePath.enabled"], "false"),
 		IgnoreCorrupt: strings.EqualFold(given.Conf["spark.sql.files.ignoreCorruptFiles"], "true"),
+		LooseTimes:    strings.EqualFold(given.Conf["spark.sql.legacy.timeParserPolicy"], "LEGACY"),
 		IgnoreMissing: strings.EqualFold(given.Conf["spark.sql.files.ignoreMissingFiles"], "true"),
 	}
 	values, err := byName(given, o.table())

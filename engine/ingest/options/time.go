@@ -17,11 +17,14 @@ func (o *Options) setZone(value string) error {
 	return nil
 }
 
-func pattern(to *Pattern) func(string) error {
+func pattern(to *Pattern, loose bool) func(string) error {
 	return func(value string) error {
 		compiled, err := calendar.CompileForParsing(value)
 		*to = func(text string, zone *time.Location) (time.Time, bool) {
 			stamp, ok := compiled.Parse(text)
+			if !ok && loose {
+				stamp, ok = compiled.ParseLoosely(text, time.Now())
+			}
 			if !ok {
 				return time.Time{}, false
 			}

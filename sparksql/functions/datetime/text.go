@@ -46,19 +46,27 @@ func parser(names, takes, returns string) fn.Entry {
 	return fn.Entry{Name: names, Takes: takes, Returns: returns, Resolve: checkPattern, Print: printParse, Go: parse}
 }
 
-// ParserPolicy is the setting whose value LEGACY makes patterns read text as they did before Spark 3.0.
+// ParserPolicy is the setting whose value LEGACY makes patterns read and write text as they did before Spark 3.0.
 const ParserPolicy = "spark.sql.legacy.timeParserPolicy"
 
-func parsesLoosely(c *fn.Call) bool {
-	return strings.EqualFold(c.Settings.Conf[ParserPolicy], "LEGACY")
+// ParsesLoosely reports whether a call is under the policy LEGACY, which leaves TIMESTAMP_NTZ alone.
+func ParsesLoosely(c *fn.Call) bool {
+	return c.T.Kind != types.KindTimestampNTZ && strings.EqualFold(c.Settings.Conf[ParserPolicy], "LEGACY")
 }
 
 func compile(c *fn.Call, text string) (*calendar.Pattern, error) {
-	if c.T.Kind != types.KindString && !parsesLoosely(c) {
+	switch parses := c.T.Kind != types.KindString; {
+	case parses && ParsesLoosely(c):
+		return calendar.CompileLegacyForParsing(text)
+	case parses:
 		return calendar.CompileForParsing(text)
 	}
-	pattern, err := calendar.Compile(text)
-	if err == nil && c.T.Kind == types.KindString {
+	read := calendar.Compile
+	if ParsesLoosely(c) {
+		read = calendar.CompileLegacy
+	}
+	pattern, err := read(text)
+	if err == nil {
 		err = pattern.CheckZone(c.Zone())
 	}
 	return pattern, err
@@ -74,7 +82,7 @@ func checkPattern(c *fn.Call) (err error) {
 // strftime returns DuckDB's spelling of a constant pattern, if it has one.
 func strftime(p *fn.Printing) (string, bool) {
 	text, isConstant := p.Text(1)
-	pattern, err := calendar.Compile(text)
+	pattern, err := compile(p.Call, text)
 	if !isConstant || err != nil {
 		return "", false
 	}
@@ -147,7 +155,7 @@ func printParse(p *fn.Printing) string {
 		}
 		return finish(p.SQL(0))
 	}
-	if parsesLoosely(p.Call) {
+	if ParsesLoosely(p.Call) {
 		return p.Helper("loosely", parse, []types.Type{types.String, types.String}, p.T, p.All()...)
 	}
 	format, ok := strftime(p)
@@ -174,8 +182,14 @@ func parse(c *fn.Call, args []value.Value) (value.Value, error) {
 		return nil, err
 	}
 	stamp, ok := pattern.Parse(text)
-	if parsesLoosely(c) {
+	if ParsesLoosely(c) {
 		stamp, ok = pattern.ParseLoosely(text, c.Settings.Now)
+	}
+	if !ok && strings.EqualFold(c.Settings.Conf[ParserPolicy], "EXCEPTION") {
+		if _, loosely := pattern.ParseLoosely(text, c.Settings.Now); loosely {
+			return nil, fn.Fail("INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER",
+				"Only Spark 2 reads the text '%.200s' by the pattern '%s'. Set %s to LEGACY or CORRECTED.", text, args[1], ParserPolicy)
+		}
 	}
 	if !ok {
 		return orNull(c, "CANNOT_PARSE_TIMESTAMP",

@@ -190,10 +190,6 @@ func (o *options) csvText(v value.Value, t types.Type) string {
 	switch {
 	case v == nil:
 		return o.text("nullValue", "")
-	case t.Kind == types.KindBinary:
-		for i, b := range v.([]byte) {
-			parts = append(parts, strings.Repeat(" ", min(i, 1)), strings.ToUpper(strconv.FormatInt(int64(b)+0x100, 16)[1:]))
-		}
 	case t.Kind == types.KindArray:
 		for i, element := range v.([]value.Value) {
 			add(gap(i), element, *t.Elem)
@@ -207,7 +203,7 @@ func (o *options) csvText(v value.Value, t types.Type) string {
 			add(gap(i)+o.csvText(entry.Key, *t.Key)+" -> ", entry.Value, *t.Elem)
 		}
 	default:
-		return o.format(v, t)
+		return o.plain(v, t)
 	}
 	if t.Kind == types.KindStruct || t.Kind == types.KindMap {
 		return "{" + strings.Join(parts, "") + "}"

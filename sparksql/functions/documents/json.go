@@ -67,7 +67,7 @@ func resolveFromJSON(c *fn.Call) error {
 }
 
 func fromJSON(c *fn.Call, args []value.Value) (value.Value, error) {
-	r := jsonReader{options: optionsOf(c)}
+	r := jsonReader{options: optionsOf(c), call: c}
 	node, err := jsondoc.Parse(args[0].(string), r.dialect())
 	if errors.Is(err, jsondoc.ErrEmpty) {
 		return nil, nil
@@ -88,6 +88,7 @@ func fromJSON(c *fn.Call, args []value.Value) (value.Value, error) {
 // jsonReader converts one document. A value that does not fit spoils an array or a map, but in a struct only its field.
 type jsonReader struct {
 	*options
+	call *fn.Call
 	// partial is set once a field has been left NULL.
 	partial bool
 }
@@ -95,7 +96,7 @@ type jsonReader struct {
 func (r *jsonReader) read(node jsondoc.Node, t types.Type) (v value.Value, fits bool) {
 	switch {
 	case t.Kind == types.KindVariant:
-		variant, ok := node.AsVariant()
+		variant, ok := asVariant(r.call, node)
 		if !ok {
 			return nil, false
 		}

@@ -8,6 +8,7 @@ import (
 
 	"tarn/sparksql/calendar"
 	"tarn/sparksql/diag"
+	"tarn/sparksql/functions/datetime"
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/types"
 	"tarn/sparksql/value"
@@ -19,6 +20,8 @@ type options struct {
 	given    map[string]string
 	zone     *time.Location
 	patterns map[types.Kind]*calendar.Pattern
+	// looseAt is the present moment if patterns also read text as they did before Spark 3.0.
+	looseAt *time.Time
 }
 
 // commonOptions are known to every format. Those that concern only files have no effect on a column.
@@ -38,6 +41,9 @@ var patternOptions = []struct {
 func resolveOptions(c *fn.Call, position int, known string) (*options, error) {
 	o := &options{given: map[string]string{}, zone: c.Zone(), patterns: map[types.Kind]*calendar.Pattern{}}
 	c.State = o
+	if datetime.ParsesLoosely(c) {
+		o.looseAt = &c.Settings.Now
+	}
 	err := o.read(c, position, strings.Fields(commonOptions+" "+known))
 	if zone := o.text("timeZone", ""); zone != "" && err == nil {
 		var known bool

@@ -2,6 +2,7 @@ package documents
 
 import (
 	"encoding/base64"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -62,7 +63,11 @@ func (o *options) zoneOf(t types.Type) *time.Location {
 }
 
 func (o *options) parseByPattern(text string, t types.Type) value.Value {
-	switch stamp, ok := o.patterns[t.Kind].Parse(text); {
+	stamp, ok := o.patterns[t.Kind].Parse(text)
+	if !ok && o.looseAt != nil && t.Kind != types.KindTimestampNTZ {
+		stamp, ok = o.patterns[t.Kind].ParseLoosely(text, *o.looseAt)
+	}
+	switch {
 	case !ok || t.Kind == types.KindTimestampNTZ && stamp.Zone != nil:
 		return nil
 	case t.Kind == types.KindDate:
@@ -88,6 +93,14 @@ func (o *options) format(v value.Value, t types.Type) string {
 	default:
 		return value.Format(v, t, o.zone)
 	}
+}
+
+// plain is format for CSV and XML, which write bytes as [4A 6F].
+func (o *options) plain(v value.Value, t types.Type) string {
+	if data, ok := v.([]byte); ok {
+		return fmt.Sprintf("[% X]", data)
+	}
+	return o.format(v, t)
 }
 
 // guess gives the narrowest type for the text of a CSV or XML field, given the type for a whole number.

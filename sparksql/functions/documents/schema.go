@@ -30,9 +30,6 @@ func resolveSchema(c *fn.Call, position int) error {
 	if err != nil {
 		return fn.Fail("PARSE_SYNTAX_ERROR", "The schema '%s' cannot be read. %s", text, diag.Problems(err)[0].Message)
 	}
-	if syntax.LimitsText(text) {
-		return fn.Fail("UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING", "The schema of `%s` cannot hold CHAR or VARCHAR. Use STRING.", c.Name)
-	}
 	c.T = nullable(c.T)
 	return nil
 }

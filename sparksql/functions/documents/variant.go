@@ -1,6 +1,8 @@
 package documents
 
 import (
+	"strings"
+
 	"tarn/sparksql/functions/fn"
 	"tarn/sparksql/jsondoc"
 	"tarn/sparksql/plan"
@@ -28,9 +30,17 @@ func variantEntries() []fn.Entry {
 	}
 }
 
+// asVariant reports false for a document that repeats a key, unless the session lets the last value win.
+func asVariant(c *fn.Call, node jsondoc.Node) (jsondoc.Node, bool) {
+	if strings.EqualFold(c.Settings.Conf["spark.sql.variant.allowDuplicateKeys"], "true") {
+		node = node.WithLastKeys()
+	}
+	return node.AsVariant()
+}
+
 func parseJSON(c *fn.Call, args []value.Value) (value.Value, error) {
 	node, err := jsondoc.Parse(args[0].(string), jsondoc.Dialect{})
-	variant, distinctKeys := node.AsVariant()
+	variant, distinctKeys := asVariant(c, node)
 	switch {
 	case err == nil && distinctKeys:
 		return variant.Variant(), nil

@@ -70,16 +70,16 @@ func (o *options) writeElement(m member, newline string) string {
 	case m.v == nil:
 		return ""
 	case !m.t.IsNested():
-		return newline + "<" + m.name + ">" + escapeText.Replace(o.format(m.v, m.t)) + "</" + m.name + ">"
+		return newline + "<" + m.name + ">" + escapeText.Replace(o.plain(m.v, m.t)) + "</" + m.name + ">"
 	}
 	var attributes, content strings.Builder
 	closing := ""
 	for _, inner := range m.members() {
 		switch {
 		case o.isAttribute(inner.name) && inner.v != nil:
-			attributes.WriteString(o.attributeText(inner.name, escapeAttribute.Replace(o.format(inner.v, inner.t))))
+			attributes.WriteString(o.attributeText(inner.name, escapeAttribute.Replace(o.plain(inner.v, inner.t))))
 		case inner.name == o.valueTag() && inner.v != nil:
-			content.WriteString(escapeText.Replace(o.format(inner.v, inner.t)))
+			content.WriteString(escapeText.Replace(o.plain(inner.v, inner.t)))
 			closing = ""
 		case !o.isAttribute(inner.name):
 			if child := o.writeMember(inner, newline+indent); child != "" {

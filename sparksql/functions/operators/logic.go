@@ -78,7 +78,8 @@ func mayFail(settings plan.Settings, e plan.Expr) bool {
 			divisor, constant, _ := fn.Fold(settings, e.Args[1])
 			return !e.Legacy && (!constant || divisor != nil && value.Float(divisor) == 0)
 		}
-		if slices.Contains([]string{"+", "-", "*"}, e.Name) && e.T.IsIntegral() {
+		// A sum of ints seldom overflows, and a guard would hide from DuckDB the join key that the sides of an OR share.
+		if e.T.IsIntegral() && (e.Name == "*" || (e.Name == "+" || e.Name == "-") && e.T.Kind < types.KindInt) {
 			return !e.Legacy && len(plan.Reads(e)) > 0
 		}
 		return slices.Contains(failing, e.Name) || strings.Contains(e.Name, "#")
