@@ -79,6 +79,31 @@ func TestContinuousUpdateGivesAOnceFlowAllOfItsFiles(t *testing.T) {
 	}
 }
 
+func TestContinuousReplaySendsEveryFileToASink(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	w := newWorkspace(t, kernel.Config{Wait: func(ctx context.Context, _ time.Duration) error {
+		cancel()
+		return ctx.Err()
+	}})
+	for _, id := range []string{"1", "2", "3"} {
+		w.write("in/"+id+".csv", id+"\n")
+	}
+	pipeline := notebookOf(`from pyspark import pipelines as dp
+dp.create_sink("out", "delta", {"tableName": "sent"})
+@dp.append_flow(target="out")
+def send():
+    return spark.readStream.schema("id int").option("maxFilesPerTrigger", 1).csv("in")`)
+	pipeline.Scripts[0].Cells[0].Language = kernel.Python
+	w.update(pipeline, report.Request{})
+	_, err := w.Update(ctx, pipeline, report.Request{Continuous: true, FullRefreshAll: true}, func(report.Progress) {})
+	w.must(err)
+	w.update(pipeline, report.Request{})
+	if got, want := w.rows("SELECT id FROM sent ORDER BY id"), strings.Fields("1 1 2 2 3 3"); !slices.Equal(got, want) {
+		t.Errorf("the sink holds %v, want %v", got, want)
+	}
+}
+
 func TestCancellingKeepsWhatWasCommittedAndTheNextUpdateGoesOn(t *testing.T) {
 	w := newWorkspace(t, kernel.Config{})
 	w.write("in/1.csv", "id\n1\n2\n")

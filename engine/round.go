@@ -55,8 +55,8 @@ func (u *update) dataset(ctx context.Context, g *graph.Graph, d *graph.Dataset) 
 		u.board.end(d, d.Flows, report.Failed, d.Blocked)
 	case !d.Kind.Stored():
 		u.board.viewReady(d, u.publish(ctx, d))
-	case d.FullRefresh || d.CDC != nil && d.Stored == nil:
-		// A table that starts over shows its old rows until all of its flows have succeeded.
+	case d.FullRefresh || d.Replays || d.CDC != nil && d.Stored == nil:
+		// A table that starts over or replays stays as it was until all of its flows have succeeded.
 		more = u.job(ctx, g, d.Flows, d.FullRefresh)
 	default:
 		for _, f := range d.Flows {

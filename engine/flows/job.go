@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 
 	"tarn/engine/checkpoint"
 	"tarn/engine/eventlog"
@@ -127,12 +128,16 @@ func (r *run) execute(ctx context.Context) error {
 func (r *run) open(ctx context.Context) error {
 	d := r.dataset
 	table, err := r.tx.Find(ctx, d.Storage)
+	generation := d.Generation
+	if d.Replays && d.Stored != nil {
+		generation = d.Stored.Properties[graph.GenerationProperty]
+	}
 	switch {
 	case err != nil:
 		return err
 	case table == nil && d.StartsOver():
 		r.writer, err = r.tx.Create(d.Storage, d.Definition)
-	case table == nil, !r.Replace && table.Properties[graph.GenerationProperty] != d.Generation:
+	case table == nil, !r.Replace && table.Properties[graph.GenerationProperty] != generation:
 		return diag.Errorf(d.Declared.At, "CONCURRENT_MODIFICATION", "`%s` was dropped or replaced while the update ran.", d.Label).WithHint("Run again.")
 	case r.Replace:
 		r.tx.Restart(d.Storage)
@@ -162,7 +167,7 @@ func (r *run) write(ctx context.Context) error {
 	case r.dataset.Kind == report.MaterializedView:
 		return r.refresh(ctx, r.steps[0])
 	}
-	r.writer.Blind = !r.steps[0].shape.Stateful()
+	r.writer.Blind = !slices.ContainsFunc(r.steps, func(s *step) bool { return s.shape.Stateful() })
 	for _, s := range r.steps {
 		if s.Idle {
 			continue

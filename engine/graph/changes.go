@@ -11,6 +11,7 @@ import (
 
 	"tarn/cdc"
 	"tarn/engine/tables"
+	"tarn/sparksql/analyze"
 	"tarn/sparksql/diag"
 	"tarn/sparksql/plan"
 	"tarn/sparksql/syntax"
@@ -223,7 +224,7 @@ func (r *resolver) defineTarget(ctx context.Context, d *Dataset) error {
 	if err := d.define(d.CDC.Schema()); err != nil {
 		return err
 	}
-	if err := d.fillTarget(); err != nil {
+	if err := d.fillTarget(ctx); err != nil {
 		return err
 	}
 	if start := d.Columns.Index(cdc.StartAt); d.CDC.Type == 2 && start >= 0 {
@@ -239,7 +240,7 @@ func (r *resolver) defineTarget(ctx context.Context, d *Dataset) error {
 }
 
 // fillTarget lets generated and default columns be computed for each event, as it arrives.
-func (d *Dataset) fillTarget() error {
+func (d *Dataset) fillTarget(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(d.Fills)) {
 		switch fill := d.Fills[name]; {
 		case fill.Identity != nil:
@@ -247,16 +248,35 @@ func (d *Dataset) fillTarget() error {
 				WithHint("A late event can split a version. Derive the key in a view, from a hash of the keys and __START_AT.")
 		case fill.GivesValue() && d.CDC.Partial:
 			return diag.Unsupported(d.Declared.At, "the generated or default column `%s` in a target that takes partial updates", name)
+		case fill.GivesValue() && d.varies(ctx, cmp.Or(fill.Generated, fill.Default)):
+			return diag.Unsupported(d.Declared.At, "the column `%s` in a CDC target, whose value depends on when or by whom it is computed", name).
+				WithHint("An event that came twice would count as a change. Compute the column in the table that the flow reads.")
 		case fill.GivesValue() && d.CDC.Type == 2 && d.CDC.Columns.Index(name) < 0:
 			// It opens no version by itself.
 			d.CDC.Untracked = slices.Compact(slices.Sorted(slices.Values(append(d.CDC.Untracked, name))))
 		}
 		if !d.StartsOver() && d.Stored.Fills[name].Generated != d.Fills[name].Generated {
-			d.Block("the column `" + name + "` is generated in another way")
+			d.block("the column `" + name + "` is generated in another way")
 		}
 	}
 	return nil
 }
+
+// varies reports whether a column's expression can give two values for one row. A mistake in it is reported elsewhere.
+func (d *Dataset) varies(ctx context.Context, text string) bool {
+	parsed, err := syntax.ParseExpression(syntax.Text("column definition", text), syntax.Options{})
+	if err != nil {
+		return false
+	}
+	item, err := analyze.Analyzer{Settings: d.Flows[0].Scope.Settings}.Expr(ctx, parsed, plan.Empty(d.Columns).Output())
+	return err == nil && plan.Contains(item.Expr, func(e plan.Expr) bool {
+		call, ok := e.(*plan.Call)
+		return ok && (call.Volatile || len(call.Args) == 0 && slices.Contains(sessionFunctions, call.Name))
+	})
+}
+
+var sessionFunctions = strings.Fields(
+	"current_timestamp now localtimestamp getdate unix_timestamp current_date curdate current_user user session_user")
 
 // adoptColumns makes the target's columns the definition's, and gives type 2 its two columns at the end.
 func (d *Dataset) adoptColumns() {
@@ -270,7 +290,7 @@ func (r *resolver) storedTarget(ctx context.Context, d *Dataset) (*cdc.Target, e
 	}
 	stored, _, err := StoredTarget(ctx, r.graph.World.Tables, d.Stored)
 	if stored == nil && err == nil {
-		d.Block("it was filled by append flows and now has CDC flows")
+		d.block("it was filled by append flows and now has CDC flows")
 	}
 	return stored, err
 }
@@ -279,10 +299,10 @@ func (d *Dataset) evolveTarget(was cdc.Target) {
 	merged, conflict := merge(was.CompanionSchema(), d.CDC.CompanionSchema())
 	switch difference := differ(was, *d.CDC); {
 	case difference != "":
-		d.Block("its flow now has " + difference)
+		d.block("its flow now has " + difference)
 	case conflict != nil:
 		conflict.column = strings.Replace(conflict.column, cdc.Sequence, "SEQUENCE BY", 1)
-		d.Block(conflict.String())
+		d.block(conflict.String())
 	default:
 		d.evolve()
 		d.CDC = combine(was, *d.CDC, merged)

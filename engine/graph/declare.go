@@ -182,6 +182,9 @@ func (g *Graph) addFlow(declared *define.Flow, flows map[string]*Flow) (err erro
 		return cmp.Or[error](err, diag.Errorf(declared.At, "TABLE_OR_VIEW_NOT_FOUND", "The flow's target %s is not declared in this pipeline.",
 			declared.Target.Quoted()).WithHint("Declare it with CREATE STREAMING TABLE.").Suggest(declared.Target.String(), g.labels()))
 	}
+	if d.Declared.Sink != "" && declared.Changes != nil {
+		return diag.Unsupported(declared.At, "CDC flows into a sink").WithHint("Apply the changes to a streaming table.")
+	}
 	if declared.Name == nil && declared.Changes == nil && declared.At != d.Declared.At && len(d.Flows) > 0 {
 		return nil // It is the query of a second declaration, which has been reported.
 	}

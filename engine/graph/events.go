@@ -22,9 +22,14 @@ import (
 
 // Sequence is what orders a CDC flow's events. For snapshots it is their version, or else the update's time.
 func (f *Flow) Sequence() syntax.Expr {
-	switch {
+	switch changes := f.Declared.Changes; {
 	case !f.FromSnapshots():
-		return f.Declared.Changes.SequenceBy
+		if column, ok := changes.SequenceBy.(*syntax.Column); ok && changes.SequenceOrSQL && plan.Schema(f.Query).Index(column.Name.Last()) < 0 {
+			if parsed, err := syntax.ParseNamedExpression(syntax.Text("SQL", column.Name.Last()), syntax.Options{Place: column.At}); err == nil {
+				return parsed
+			}
+		}
+		return changes.SequenceBy
 	case f.Snapshot != nil:
 		return f.Snapshot
 	default:

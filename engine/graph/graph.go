@@ -59,13 +59,13 @@ type Dataset struct {
 	tables.Definition
 	// CDC is set when the flows apply changes.
 	CDC *cdc.Target
-	// Generation is new whenever the table starts over. Flows' ids derive from it.
+	// Generation is new whenever the table starts over or replays. Flows' ids derive from it.
 	Generation string
 
 	FullRefresh, Excluded bool
 	// Replays is a sink's full refresh: its flows read from the start, and its rows stay.
 	Replays bool
-	// Blocked says why the table cannot be updated without a full refresh.
+	// Blocked says why the table cannot be updated as it stands.
 	Blocked error
 	// Broken is set when the dataset, or one that it reads, has a mistake.
 	Broken bool

@@ -128,12 +128,13 @@ func (r *resolver) table(ctx context.Context, d *Dataset) error {
 // resume gives each flow its id and its checkpoint.
 func (r *resolver) resume(ctx context.Context, d *Dataset) (err error) {
 	d.Generation = uuid.NewString()
-	if !d.StartsOver() {
+	fromStart := d.StartsOver() || d.Replays
+	if !fromStart {
 		d.Generation = d.Stored.Properties[GenerationProperty]
 	}
 	for _, f := range d.Flows {
 		f.ID, f.Checkpoint = uuid.NewSHA1(uuid.NameSpaceOID, []byte(d.Generation+f.Name)).String(), nil
-		if d.StartsOver() || d.Replays {
+		if fromStart {
 			continue
 		}
 		if f.Checkpoint, err = r.graph.Checkpoints.Load(ctx, f.Name, f.ID); err != nil {

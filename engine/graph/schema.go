@@ -23,7 +23,7 @@ func (r *resolver) settle(ctx context.Context, d *Dataset) error {
 			return diag.Locate(err, f.Declared.At)
 		}
 		if change := f.changedStreams(); change != "" && !f.Declared.Once {
-			d.Block(change)
+			d.blockStream(change)
 		}
 	}
 	if d.Flows[0].Declared.Changes != nil {
@@ -38,7 +38,7 @@ func (r *resolver) settle(ctx context.Context, d *Dataset) error {
 	}
 	if d.Kind == report.StreamingTable && !d.StartsOver() {
 		if _, wasTarget := d.Stored.Properties[CDCProperty]; wasTarget {
-			d.Block("it was filled by CDC flows and now has append flows")
+			d.block("it was filled by CDC flows and now has append flows")
 		}
 		d.evolve()
 	}
@@ -53,12 +53,29 @@ func (r *resolver) settle(ctx context.Context, d *Dataset) error {
 	return nil
 }
 
-// Block records that only a full refresh can update the table. The reason is a clause without its full stop.
-func (d *Dataset) Block(reason string) {
-	if d.Blocked == nil {
-		d.Blocked = diag.Errorf(d.Declared.At, "FULL_REFRESH_REQUIRED", "`%s` needs a full refresh, because %s.", d.Label, reason).
-			WithHint("A full refresh builds it again from what its sources hold now.")
+// block records that the stored table does not fit the code. The reason is a clause without its full stop.
+func (d *Dataset) block(reason string) {
+	if d.Declared.Sink == "" {
+		d.blockStream(reason)
+		return
 	}
+	// This outranks a blocked stream, whose remedy would not be enough.
+	d.Blocked = diag.Errorf(d.Declared.At, "INCOMPATIBLE_SINK_TABLE", "The sink `%s` cannot write to `%s`, because %s.", d.Declared.Sink, d.Label, reason).
+		WithHint("A full refresh keeps a sink's table. Undo the change, give the sink another tableName, or drop the table and lose its rows.")
+}
+
+// blockStream records that a flow cannot go on from its checkpoint.
+func (d *Dataset) blockStream(reason string) {
+	hint := "A full refresh builds it again from what its sources hold now."
+	switch {
+	case d.Blocked != nil:
+		return
+	case d.Declared.Sink != "":
+		hint = "A full refresh keeps the sink's rows, and sends all that its sources hold now again."
+	case !d.resettable():
+		hint += " First set " + resetAllowedProperty + " to true."
+	}
+	d.Blocked = diag.Errorf(d.Declared.At, "FULL_REFRESH_REQUIRED", "`%s` needs a full refresh, because %s.", d.Label, reason).WithHint("%s", hint)
 }
 
 func (d *Dataset) declaresTypes() bool {
@@ -92,7 +109,7 @@ func (d *Dataset) evolve() {
 	stored := d.Stored.Definition
 	merged, conflict := merge(tables.Nullable(stored.Columns), d.Columns)
 	if conflict != nil {
-		d.Block(conflict.String())
+		d.block(conflict.String())
 		return
 	}
 	for _, field := range d.Columns {
@@ -101,7 +118,7 @@ func (d *Dataset) evolve() {
 		// Old rows were not checked, so only a column that was NOT NULL from the start can be so now.
 		merged[i].NotNull = field.NotNull && i < len(stored.Columns) && stored.Columns[i].NotNull
 		if field.NotNull && !merged[i].NotNull {
-			d.Block("the column `" + field.Name + "` is now NOT NULL")
+			d.block("the column `" + field.Name + "` is now NOT NULL")
 		}
 	}
 	next := d.Definition
@@ -110,9 +127,9 @@ func (d *Dataset) evolve() {
 		return a.Transform == b.Transform && strings.EqualFold(a.Column, b.Column)
 	}
 	if !slices.EqualFunc(stored.PartitionBy, next.PartitionBy, samePartition) {
-		d.Block("its partitioning has changed")
+		d.block("its partitioning has changed")
 	} else if err := stored.CanBecome(next); err != nil {
-		d.Block("its columns cannot change in place: " + strings.TrimSuffix(diag.Problems(err)[0].Message, "."))
+		d.block("its columns cannot change in place: " + strings.TrimSuffix(diag.Problems(err)[0].Message, "."))
 	}
 	if d.Blocked == nil {
 		d.Definition = next

@@ -45,6 +45,11 @@ func (f *Flow) checkState() error {
 	if err != nil {
 		return err
 	}
+	if sink := f.Dataset.Declared.Sink; shape.Complete && sink != "" {
+		return diag.Errorf(f.Declared.At, "STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
+			"The flow `%s` aggregates a stream without a watermark, which rewrites its table, and the sink `%s` is only appended to.", f.Label, sink).
+			WithHint("Group by a window over a watermarked column, or give the aggregate a table of its own.")
+	}
 	if shape.Complete && (len(f.Dataset.Flows) > 1 || f.Declared.Changes != nil) {
 		return diag.Errorf(f.Declared.At, "STREAMING_OUTPUT_MODE.UNSUPPORTED_OPERATION",
 			"The flow `%s` aggregates a stream without a watermark, which rewrites `%s`, so it must be that table's only flow, and no CDC flow.",
@@ -52,7 +57,7 @@ func (f *Flow) checkState() error {
 	}
 	if f.Checkpoint != nil && !f.Declared.Once {
 		if change := shape.Changed(f.Checkpoint.State); change != "" {
-			f.Dataset.Block(change)
+			f.Dataset.blockStream(change)
 		}
 	}
 	return nil

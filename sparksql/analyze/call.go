@@ -280,7 +280,9 @@ func (r *resolver) structCall(node *syntax.Call, s site) typed {
 					field.text += " AS " + syntax.QuoteIfNeeded(name)
 				}
 			case *syntax.Index:
-				if key, ok := arg.Index.(*syntax.Literal); ok && key.Type.Kind == types.KindString && (node.Row || !node.Operator) {
+				// A DataFrame's struct is made of resolved arguments, where only a struct's field still has a name.
+				_, isField := field.expr.(*plan.Field)
+				if key, ok := arg.Index.(*syntax.Literal); ok && key.Type.Kind == types.KindString && (isField || node.Row || !node.Operator) {
 					name, _ = key.Value.(string)
 				}
 			case *syntax.Cast, *syntax.Call:

@@ -108,8 +108,7 @@ func nearest(planID int64, found scope) entry {
 	return slices.MinFunc(found, func(a, b entry) int { return a.descent(planID).steps - b.descent(planID).steps })
 }
 
-// checkOneSide refuses that choice where Spark does. It makes one for drop, for a key of a join on names, and in a
-// join's condition if one side is nearer.
+// checkOneSide refuses that choice when neither side is nearer, except for drop and for a key of a join on names.
 func checkOneSide(node *syntax.Column, chosen entry, found, all scope, clause string) {
 	keys := plan.NewColumnSet(all.where(func(e entry) bool { return e.joinKey }).columns()...)
 	near := chosen.descent(node.PlanID)
@@ -119,7 +118,7 @@ func checkOneSide(node *syntax.Column, chosen entry, found, all scope, clause st
 		case far.position != near.position:
 			fail(diag.Errorf(node.At, "AMBIGUOUS_REFERENCE", "Reference %s is ambiguous: its DataFrame has several columns of that name.",
 				node.Name.Quoted()).WithHint("Take the column from one side of the join."))
-		case clause == "drop", clause == "JOIN" && far.steps > near.steps, keys[chosen.column.ID], keys[other.column.ID]:
+		case clause == "drop", far.steps > near.steps, keys[chosen.column.ID], keys[other.column.ID]:
 		default:
 			fail(diag.Errorf(node.At, "AMBIGUOUS_COLUMN_REFERENCE", "Column %s is ambiguous: its DataFrame is on both sides of a join.",
 				node.Name.Quoted()).WithHint(`Name the sides with alias("a") and write col("a.%s").`, node.Name))
