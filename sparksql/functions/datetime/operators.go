@@ -65,7 +65,7 @@ func difference(c *fn.Call) *fn.Entry {
 		return nil
 	case a.IsTimestamp() || b.IsTimestamp():
 		operand := "timestamp"
-		if a.Kind != types.KindTimestamp && b.Kind != types.KindTimestamp {
+		if a.Kind == types.KindTimestampNTZ || b.Kind == types.KindTimestampNTZ {
 			operand = "timestamp_ntz"
 		}
 		return &fn.Entry{Takes: "end " + operand + ", start " + operand, Returns: "daytime", Label: fn.Infix("-"), Print: func(p *fn.Printing) string {
